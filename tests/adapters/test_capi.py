@@ -13,6 +13,7 @@ from tests.processes import ROOT, build, load, python
 pytest.importorskip("Cython")
 pytest.importorskip("setuptools")
 FIRST, SECOND = [0.3, 0.1, 0.8], [0.5, 0.7, 0.9]
+HEADERS = sorted(ROOT.glob("tests/fixtures/released/*/klucb.h"))
 
 
 @pytest.fixture(scope="module")
@@ -42,15 +43,28 @@ def test_released_signatures_are_unchanged():
     assert released.items() <= found.items()
 
 
+def values(a, b, family):
+    """The divergence, both bounds, and the index at t = 50 with alpha = 1 and c = 2."""
+    level = oracles.threshold(50, b, 1, 2) / b
+    bounds = [oracles.bound(*case, family) for case in ((a, b, 1), (a, b, 0), (a / b, level, 1))]
+    return [float(value) for value in (oracles.kl(a, b, family), *bounds)]
+
+
+@pytest.mark.parametrize("header", HEADERS, ids=lambda path: path.parent.name)
+def test_an_extension_built_against_a_released_header(header, tmp_path):
+    shutil.copy(header, tmp_path)
+    released = load("released", build("tests/adapters/released", tmp_path))
+    plain, scalars, arrays, ball, choices = released.call_all()
+    assert plain == pytest.approx(values(0.3, 0.5, oracles.BERNOULLI), rel=1e-13)
+    assert scalars + arrays == pytest.approx(values(0.3, 0.5, klucb.Poisson()) * 2, rel=1e-13)
+    weights, states = [0.3, 0.8], [0.5, 0.9]
+    expected = oracles.max_expectation(weights, states, 0.1), oracles.kinf(weights, states, 0.85)
+    assert ball == pytest.approx([float(value) for value in expected])
+    assert choices == (0, 0, 1, 1)
+
+
 @pytest.mark.parametrize("family", regions.FAMILIES, ids=repr)
 def test_functions(probe, family):
-    def values(a, b, family):
-        level = oracles.threshold(50, b, 1, 2) / b
-        bounds = [
-            oracles.bound(*case, family) for case in ((a, b, 1), (a, b, 0), (a / b, level, 1))
-        ]
-        return map(float, (oracles.kl(a, b, family), *bounds))
-
     found, names = (
         probe.call(code(probe, family), FIRST, SECOND),
         ("kl", "upper_bound", "lower_bound", "index"),

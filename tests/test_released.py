@@ -1,0 +1,84 @@
+"""Programs written against a release keep working, and what they pickled opens whole."""
+
+import json
+import pickle
+
+import pytest
+
+import klucb
+from tests import surface
+from tests.catalogue import play
+from tests.processes import ROOT, python
+
+RELEASES = sorted((ROOT / "tests/fixtures/released").iterdir())
+PICKLES = [path for release in RELEASES for path in sorted(release.glob("pickles/*"))]
+every_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+
+
+def recorded(release, name):
+    return json.loads((release / f"{name}.json").read_text("utf-8"))
+
+
+def accepts_every_call_of(old, new):
+    """The old parameters stay, in order and with their defaults, and new ones are optional."""
+    old, new = ([p for p in side if not p[1].startswith("VAR_")] for side in (old, new))
+    if not old:
+        return all(default is not None for _, _, default in new)
+    positional = [[p[0] for p in side if p[1] != "KEYWORD_ONLY"] for side in (old, new)]
+    defaults, required = {p[0]: p[2] for p in new}, {p[0] for p in old if p[2] is None}
+    return (
+        positional[1][: len(positional[0])] == positional[0]
+        and all(name in defaults and default in (None, defaults[name]) for name, _, default in old)
+        and all(default is not None or name in required for name, default in defaults.items())
+    )
+
+
+@every_release
+def test_signatures(release):
+    for name, old in recorded(release, "signatures").items():
+        if name.partition(":")[0] in surface.MODULES:
+            new = surface.signature(surface.resolve(name))
+            assert new is None if old is None else accepts_every_call_of(old, new), name
+
+
+@pytest.mark.parametrize(
+    "changed", [lambda b, a=1: 0, lambda a, b=2: 0, lambda a, *, b=1: 0, lambda a, b=1, *, c: 0]
+)
+def test_a_broken_signature_would_be_noticed(changed):
+    old = surface.signature(lambda a, b=1: 0)
+    assert not accepts_every_call_of(old, surface.signature(changed))
+
+
+@every_release
+def test_flags(release):
+    for command, flags in recorded(release, "flags").items():
+        assert set(flags) <= surface.flags(command)
+
+
+def includes(found, expected):
+    """Equality, but that a later release may add fields."""
+    if not isinstance(expected, dict):
+        return found == expected
+    return all(key in found and includes(found[key], item) for key, item in expected.items())
+
+
+@pytest.mark.parametrize("path", PICKLES, ids=lambda path: path.stem)
+def test_pickles_open_whole(path):
+    if path.stem == "river":
+        pytest.importorskip("river")
+    loaded = pickle.loads(path.read_bytes())
+    assert includes(surface.contents(loaded), recorded(path.parents[1], "contents")[path.stem])
+    assert repr(loaded)
+    if isinstance(loaded, klucb.Policy):
+        assert len(play(loaded, 5)) == 5
+    elif hasattr(loaded, "means") and not hasattr(loaded, "lower") | hasattr(loaded, "regret"):
+        assert klucb.simulate(klucb.UCB(2), loaded, 30, runs=1).pulls.sum() == 30
+
+
+@every_release
+def test_pickled_functions_and_classes_resolve_in_a_fresh_process(release):
+    script = (
+        "import pickle, sys; found = pickle.load(open(sys.argv[1], 'rb'));"
+        "from tests.surface import resolve; print(all(resolve(k) is v for k, v in found.items()))"
+    )
+    assert python("-c", script, release / "references.pickle").stdout.strip() == "True"
