@@ -11,8 +11,6 @@ from setuptools.command.build_ext import build_ext
 PACKAGE = Path("src/klucb")
 SIMD = PACKAGE / "_core/simd"
 NUMPY = Path(numpy.get_include())
-# These draw from NumPy's distributions, which come as a static library.
-RANDOM_USERS = {"engine", "rivals", "sources"}
 
 # Results must not depend on where a compiler chooses to fuse or reorder arithmetic.
 GNU_FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fvisibility=hidden"]
@@ -37,13 +35,14 @@ class Build(build_ext):
 def extension(source: Path) -> Extension:
     """Describe the module built from one .pyx file."""
     kernels = sorted(SIMD.glob("*.c")) if source.stem == "batch" else []
+    draws = "c_distributions" in source.read_text("utf-8")  # they come as a static library
     return Extension(
         ".".join(source.with_suffix("").parts[1:]),
         [path.as_posix() for path in (source, *kernels)],
         depends=[path.as_posix() for path in sorted(PACKAGE.rglob("*.h"))],
-        include_dirs=[str(NUMPY), str(SIMD), str(PACKAGE / "include")],
+        include_dirs=[str(NUMPY), str(SIMD.parent), str(SIMD), str(PACKAGE / "include")],
         library_dirs=[str(NUMPY.parents[1] / "random/lib"), str(NUMPY.parent / "lib")],
-        libraries=["npyrandom", "npymath"] if source.stem in RANDOM_USERS else [],
+        libraries=["npyrandom", "npymath"] if draws else [],
         define_macros=[
             ("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION"),
             ("NPY_TARGET_VERSION", "NPY_1_25_API_VERSION"),  # also NumPy 1.26's
@@ -51,18 +50,21 @@ def extension(source: Path) -> Extension:
     )
 
 
-setup(
-    cmdclass={"build_ext": Build},
-    ext_modules=cythonize(
-        [extension(source) for source in sorted(PACKAGE.rglob("*.pyx"))],
-        build_dir="build/cython",
-        include_path=["src"],
-        compiler_directives={
-            "language_level": 3,
-            "auto_pickle": False,
-            "cdivision": True,
-            "cpow": True,
-            "freethreading_compatible": True,
-        },
-    ),
-)
+if __name__ == "__main__":  # Cython's worker processes may import this file
+    setup(
+        cmdclass={"build_ext": Build},
+        ext_modules=cythonize(
+            [extension(source) for source in sorted(PACKAGE.rglob("*.pyx"))],
+            nthreads=os.cpu_count(),
+            build_dir="build/cython",
+            include_path=["src"],
+            compiler_directives={
+                "language_level": 3,
+                "auto_pickle": False,
+                "binding": False,
+                "cdivision": True,
+                "cpow": True,
+                "freethreading_compatible": True,
+            },
+        ),
+    )

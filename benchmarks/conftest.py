@@ -11,7 +11,7 @@ import pytest
 import klucb
 from benchmarks.cases import PEER_DATA
 from benchmarks.targets import Ratio
-from klucb._support import text_table
+from klucb._support.text import text_table
 from tests.processes import ROOT, build, load
 
 MEASURED = pytest.StashKey[dict[Ratio, Any]]()

@@ -19,7 +19,7 @@ x86_64-w64-mingw32-gcc "${flags[@]}" scripts/kernel_driver.c "$simd"/*.c -o "$wo
 if [[ -n ${WINDOWS_PYTHON:-} ]]; then
     find build/cython -name '*.c' -print0 | xargs -0 -n1 -P2 x86_64-w64-mingw32-gcc \
         -c -o /dev/null -Wall -Werror -DMS_WIN64 -DNPY_NO_DEPRECATED_API=NPY_1_7_API_VERSION \
-        "-I$simd" -Isrc/klucb/include -isystem "$WINDOWS_PYTHON/include" \
+        "-I$simd" "-I$simd/.." -Isrc/klucb/include -isystem "$WINDOWS_PYTHON/include" \
         -isystem "$(find "$WINDOWS_PYTHON" -type d -path '*numpy/_core/include' | head -1)"
 fi
 
@@ -40,5 +40,5 @@ if [[ -n ${FREE_THREADED_PYTHON:-} ]]; then
     echo "== free-threaded"
     "$FREE_THREADED_PYTHON" -m venv "$work/free"
     "$work/free/bin/pip" install -q ".[test-core]" Cython setuptools
-    "$work/free/bin/pytest" -q
+    "$work/free/bin/pytest" -q -m ""
 fi

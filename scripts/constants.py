@@ -1,7 +1,10 @@
-"""Regenerate the solver's constants and check the claims made beside them.
+"""Check the solver's constants, as the source has them, against the claims made beside them.
 
 python scripts/constants.py
 """
+
+import re
+from pathlib import Path
 
 import mpmath
 import numpy as np
@@ -9,22 +12,52 @@ from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
 
-# As in _core/simd/formulas.h.
-START_DAMPING = 0.2335
-START_BEND = 0.1605
-START_SATURATION = 4.3
-STEP_LIMIT = 0.005
+CORE = Path(__file__).resolve().parents[1] / "src/klucb/_core"
 STEP_TERMS = 6
+DECIMAL = r"\d\.\d{12,}"
 
 
-def atanh_tail(limit: float, terms: int) -> None:
-    """Print P, lowest power first: atanh(s) = s + s^3 P(s^2) for |s| <= limit."""
+def source(name: str, start: str = "", end: str = r"\Z") -> str:
+    """Return a part of a file."""
+    return re.search(f"{start}.*?{end}", (CORE / name).read_text("utf-8"), re.DOTALL)[0]
+
+
+DEFINED = {
+    name: float(value)
+    for name, value in re.findall(r"#define (\w+) ([\d.e+-]+)", source("simd/formulas.h"))
+}
+
+
+def check(claim: str, found: float, limit: float) -> None:
+    """Print a figure, and stop if it is over its limit."""
+    print(f"{claim}: {found:.3g}, against {limit:.3g}")
+    if not found <= limit:
+        raise SystemExit("that is over the limit")
+
+
+def tail(z: mpmath.mpf) -> mpmath.mpf:
+    """P, where atanh(s) = s + s^3 P(s^2)."""
+    return mpmath.hyp2f1(1, 1.5, 2.5, z) / 3
+
+
+def series_error(coefficients: list[float], limit: float) -> float:
+    """Return the error for |s| <= limit of the fit of P, which must round to these coefficients."""
     with mpmath.workdps(60):
-        coefficients, error = mpmath.chebyfit(
-            lambda z: mpmath.hyp2f1(1, 1.5, 2.5, z) / 3, [0, limit**2], terms, error=True
-        )
-    print(f"P for |s| <= {limit}, error {float(error):.1e}:")
-    print("   ", ", ".join(repr(float(c)) for c in reversed(coefficients)))
+        fit, error = mpmath.chebyfit(tail, [0, limit**2], len(coefficients), error=True)
+    if (rounded := [float(c) for c in reversed(fit)]) != coefficients:
+        raise SystemExit(f"the source has {coefficients}, where the fit is {rounded}")
+    return float(error)
+
+
+def check_series() -> None:
+    """Check each polynomial for atanh."""
+    pairs = re.findall(rf"PAIR\(({DECIMAL}), ({DECIMAL})", source("simd/kernel.h"))
+    vector = [float(c) for i in (1, 0, 3, 2) for c in pairs[i]]
+    check("the kernel's series, relative", 3 * series_error(vector, 0.2), 4e-17)
+    text = source("divergence.pxd", r"tail = \(\n", r"z \* tail")
+    terms = re.findall(rf"([+-]) (?:z4? \* )({DECIMAL})|({DECIMAL})", text)
+    *rest, third = (float(sign + scaled + plain) for sign, scaled, plain in terms)
+    check("the scalar series", series_error([third, *rest], 0.5), 1e-17)
 
 
 def step_terms(xi: Array, alpha: Array, beta: Array, terms: int) -> list[Array]:
@@ -41,33 +74,34 @@ def step_terms(xi: Array, alpha: Array, beta: Array, terms: int) -> list[Array]:
 
 
 def check_step() -> None:
-    """Print the terms that the largest accepted step drops, relative to each mass."""
+    """Check the terms that the largest accepted step drops, relative to each mass."""
     grid = np.logspace(-6, 6, 600)
     left, base = np.meshgrid(grid, grid)  # with one unit moved
     grown = base + 1
-    newton = STEP_LIMIT / (1 + 1 / left)
+    newton = DEFINED["STEP_LIMIT"] / (1 + 1 / left)
     terms = step_terms(newton, newton / left, newton / grown, STEP_TERMS + 4)
     dropped = newton * sum(np.abs(term) for term in terms[STEP_TERMS:])
     worst = (dropped / np.minimum(left, grown)).max()
-    print(f"a step of {STEP_LIMIT} drops at most {worst * 2**53:.2f} x 2^-53")
+    check("what the largest step drops, in units of 2^-53", worst * 2**53, 0.2)
 
 
 def check_start() -> None:
-    """Print the size of the first step, which should stay under STEP_LIMIT."""
+    """Check that the first step is small enough to be the last."""
     odds, level = np.meshgrid(np.logspace(-8, 12, 700), np.logspace(-14, 1.6, 700))
-    share = 1 / (1 + odds)
-    capped = np.minimum(level, START_SATURATION)
-    s = np.sqrt(2 * share * capped)
-    bend = share * (1 + START_DAMPING * capped) + START_BEND * s * (1 + share)
-    y = level + s * share / bend
+    fraction = 1 / (1 + odds)
+    capped = np.minimum(level, DEFINED["START_SATURATION"])
+    s = np.sqrt(2 * fraction * capped)
+    bend = fraction * (1 + DEFINED["START_DAMPING"] * capped) + DEFINED["START_BEND"] * s * (
+        1 + fraction
+    )
+    y = level + s * fraction / bend
     moved, left = -np.expm1(-y), np.exp(-y)
     residual = level - y + np.log1p(odds * moved) / odds
-    size = np.abs(residual) * (share / moved + 1 - share) / moved
-    print(f"the first step is at most {size[left > 0].max():.4f}")
+    size = np.abs(residual) * (fraction / moved + 1 - fraction) / moved
+    check("the first step", size[left > 0].max(), DEFINED["STEP_LIMIT"])
 
 
 if __name__ == "__main__":
-    atanh_tail(0.2, 8)
-    atanh_tail(0.5, 14)
+    check_series()
     check_step()
     check_start()

@@ -16,12 +16,12 @@ import klucb
 from tests import oracles, regions
 
 BLOCK = 256
-# Each as the Family of family.h: form, low, high, unit, per_unit, weight, size.
+# Each as the Family of family.h: form, low, high, unit, per_unit, weight, trials, shape.
 FORMS = {
-    klucb.Bernoulli(): (0, 0, 1, 1, 1, 1, 1),
-    klucb.Poisson(): (1, 0, math.inf, 1, 1, 1, 1),
-    klucb.Gamma(shape=2.7): (2, 0, math.inf, 1, 1, 1, 2.7),
-    klucb.NegativeBinomial(successes=3): (3, 0, math.inf, 1, 1, 1, 3),
+    klucb.Bernoulli(): (0, 0, 1, 1, 1, 1, 1, 1),
+    klucb.Poisson(): (1, 0, math.inf, 1, 1, 1, 1, 1),
+    klucb.Gamma(shape=2.7): (2, 0, math.inf, 1, 1, 1, 1, 2.7),
+    klucb.NegativeBinomial(successes=3): (3, 0, math.inf, 1, 1, 1, 1, 3),
 }
 
 
@@ -34,7 +34,7 @@ def main(name: str, command: list[str]) -> bool:
     for label, family, region in cases:
         blocks = [(*region(rng, BLOCK), regions.decades(rng, 0, 15, BLOCK)) for _ in range(4)]
         request = b"".join(
-            struct.pack("<q6d", *FORMS[family]) + np.array(b).tobytes() for b in blocks
+            struct.pack("<q8dq", *FORMS[family], 1, 0) + np.array(b).tobytes() for b in blocks
         )
         reply = subprocess.run(command, input=request, capture_output=True, check=True).stdout
         chosen, _, data = reply.partition(b"\n")

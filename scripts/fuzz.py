@@ -15,9 +15,9 @@ import atheris
 
 with atheris.instrument_imports(include=["klucb"]):
     import klucb
+    from klucb import _storage as storage
     from klucb._cli.header import Columns
     from klucb._cli.table import parse_table
-    from klucb._experiment import storage
 
 TABLES = [
     b'arm,clicks,views\na,1,2\n"b,c","1,000.5",1e4\nTotal,1001.5,10002\n',

@@ -17,4 +17,4 @@ CFLAGS="$checks -fno-omit-frame-pointer -fno-wrapv" LDFLAGS="$checks" \
 # Python itself leaks at exit; a test looks for our leaks instead.
 export ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONMALLOC=malloc
 LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=libstdc++.so.6)" \
-    "$work/environment/bin/pytest" -q --capture=sys "$@"
+    "$work/environment/bin/pytest" -q -m "" --capture=sys "$@"

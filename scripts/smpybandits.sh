@@ -9,5 +9,5 @@ python3 -m venv .venv-smpybandits
 .venv-smpybandits/bin/pip install -q SMPyBandits==0.9.7 "numpy<2" "scipy<1.12" ".[test-core]"
 export MPLBACKEND=agg
 .venv-smpybandits/bin/python -c "import SMPyBandits" >/dev/null # or its test would only be skipped
-.venv-smpybandits/bin/pytest -q tests/adapters/test_smpybandits.py tests/core/test_functions.py \
-    tests/experiment/test_storage.py
+.venv-smpybandits/bin/pytest -q -m "" \
+    tests/adapters/test_smpybandits.py tests/core/test_functions.py tests/experiment/test_storage.py

@@ -1,24 +1,23 @@
 """One of each kind of policy, for the tests that all must pass."""
 
+import inspect
 from functools import partial
 
 import klucb
+from klucb._policies.contract import STORABLE
 
+# Every kind in the registry, given those of these keywords that it takes.
+KEYWORDS = {"horizon": 500, "discount": 0.97, "window": 23, "top": 2}
 POLICIES = {
+    name: partial(
+        kind, **{k: KEYWORDS[k] for k in inspect.signature(kind).parameters.keys() & KEYWORDS}
+    )
+    for name, kind in STORABLE.items()
+} | {
     "KLUCB": partial(klucb.KLUCB, alpha=0.5, c=1),
-    "KLUCBPlus": klucb.KLUCBPlus,
-    "KLUCBPlusPlus": partial(klucb.KLUCBPlusPlus, horizon=500),
-    "UCB": klucb.UCB,
     "Poisson": partial(klucb.KLUCB, family=klucb.Poisson()),
-    "EmpiricalKLUCB": klucb.EmpiricalKLUCB,
     "grid": partial(klucb.EmpiricalKLUCB, grid=4),
-    "IMED": klucb.IMED,
     "nonparametric": partial(klucb.IMED, nonparametric=True),
-    "DMED": klucb.DMED,
-    "Thompson": klucb.Thompson,
-    "DiscountedKLUCB": partial(klucb.DiscountedKLUCB, discount=0.97),
-    "SlidingWindowKLUCB": partial(klucb.SlidingWindowKLUCB, window=23),
-    "KLLUCB": partial(klucb.KLLUCB, top=2),
 }
 
 

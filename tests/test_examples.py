@@ -6,6 +6,8 @@ import pytest
 
 from tests.processes import ROOT, python
 
+pytestmark = pytest.mark.slow
+
 
 def test_cascade_matches_kveton_et_al(tmp_path):
     pytest.importorskip("numba")

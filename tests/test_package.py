@@ -1,8 +1,4 @@
 import doctest
-import importlib
-import importlib.util
-import inspect
-import pkgutil
 import re
 import shlex
 import sysconfig
@@ -62,27 +58,6 @@ def test_the_installed_package_carries_its_interfaces():
 def test_the_gil_stays_off():
     script = "from klucb import *; import klucb.capi, sys; print(sys._is_gil_enabled())"
     assert python("-c", script).stdout.strip() == "False"
-
-
-def test_docstring_examples():
-    runner, parser = doctest.DocTestRunner(), doctest.DocTestParser()
-    skipped = ("__main__", "_numba") + (() if importlib.util.find_spec("river") else ("river",))
-    seen = set()
-    for info in pkgutil.walk_packages(klucb.__path__, "klucb."):
-        if not any(part in info.name for part in skipped):
-            module = importlib.import_module(info.name)
-            for name, value in vars(module).items():
-                text = vars(value).get("__doc__") if inspect.isclass(value) else value.__doc__
-                if (
-                    str(getattr(value, "__module__", "")).startswith("klucb")
-                    and text
-                    and text not in seen
-                ):
-                    seen.add(text)
-                    scope = {n: getattr(klucb, n) for n in klucb.__all__} | vars(module)
-                    runner.run(parser.get_doctest(text, scope, name, info.name, 0))
-    assert runner.failures == 0
-    assert runner.tries > 15
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -35,4 +35,4 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: python -m pip install ".[test-core]" Cython setuptools
-      - run: python -m pytest -q
+      - run: python -m pytest -q -m ""

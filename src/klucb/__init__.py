@@ -4,81 +4,80 @@ import importlib
 import os
 from typing import TYPE_CHECKING, Any
 
+from klucb import families as _families
 from klucb._core import batch as _batch
-from klucb._core.ufuncs import kl, lower_bound, upper_bound
-from klucb._indices import index, select
-from klucb.families import (
-    Bernoulli,
-    Binomial,
-    Bounded,
-    Exponential,
-    Family,
-    Gamma,
-    Gaussian,
-    NegativeBinomial,
-    Poisson,
-)
+from klucb._core.ufuncs import kl as kl
+from klucb._core.ufuncs import lower_bound as lower_bound
+from klucb._core.ufuncs import upper_bound as upper_bound
+from klucb._indices import index as index
+from klucb._indices import select as select
+from klucb._version import __version__ as __version__
+from klucb.families import *  # noqa: F403
 
 if TYPE_CHECKING:
-    from klucb import adapters, theory
-    from klucb._ball import kinf, max_expectation
-    from klucb._experiment.confidence import Report, confidence_sequence
-    from klucb._experiment.live import Experiment
-    from klucb._experiment.replay import Replay, replay
-    from klucb._experiment.storage import from_dict, load, save, to_dict
-    from klucb._policies.base import Policy
-    from klucb._policies.drift import DiscountedKLUCB, SlidingWindowKLUCB
-    from klucb._policies.empirical import EmpiricalKLUCB
-    from klucb._policies.imed import DMED, IMED
-    from klucb._policies.index import KLUCB, UCB, KLUCBPlus, KLUCBPlusPlus, ThresholdPolicy
-    from klucb._policies.lucb import KLLUCB
-    from klucb._policies.thompson import Thompson
-    from klucb._simulation.plot import plot_regret
-    from klucb._simulation.problems import Arms, Changing, Empirical, RewardTable, Sampler
-    from klucb._simulation.result import Result
-    from klucb._simulation.runner import simulate
+    from klucb import adapters as adapters
+    from klucb import theory as theory
+    from klucb._ball import kinf as kinf
+    from klucb._ball import max_expectation as max_expectation
+    from klucb._experiment.confidence import Report as Report
+    from klucb._experiment.confidence import confidence_sequence as confidence_sequence
+    from klucb._experiment.live import Experiment as Experiment
+    from klucb._experiment.replay import Replay as Replay
+    from klucb._experiment.replay import replay as replay
+    from klucb._policies.registry import *  # noqa: F403
+    from klucb._simulation.plot import plot_regret as plot_regret
+    from klucb._simulation.problems import Arms as Arms
+    from klucb._simulation.problems import Changing as Changing
+    from klucb._simulation.problems import Empirical as Empirical
+    from klucb._simulation.problems import RewardTable as RewardTable
+    from klucb._simulation.problems import Sampler as Sampler
+    from klucb._simulation.result import Result as Result
+    from klucb._simulation.runner import simulate as simulate
+    from klucb._storage import from_dict as from_dict
+    from klucb._storage import load as load
+    from klucb._storage import save as save
+    from klucb._storage import to_dict as to_dict
 
-__version__ = "0.1.0"
-
-__all__ = [
-    "DMED", "IMED", "KLLUCB", "KLUCB", "UCB", "Arms", "Bernoulli", "Binomial", "Bounded",
-    "Changing", "DiscountedKLUCB", "Empirical", "EmpiricalKLUCB", "Experiment", "Exponential",
-    "Family", "Gamma", "Gaussian", "KLUCBPlus", "KLUCBPlusPlus", "NegativeBinomial", "Poisson",
-    "Policy", "Replay", "Report", "Result", "RewardTable", "Sampler", "SlidingWindowKLUCB",
-    "Thompson", "ThresholdPolicy", "adapters", "build_info", "confidence_sequence", "from_dict",
-    "get_include", "index", "kinf", "kl", "load", "lower_bound", "max_expectation", "plot_regret",
-    "replay", "save", "select", "simulate", "theory", "to_dict", "upper_bound",
-]  # fmt: skip
-
-# Loaded on first use, so that `import klucb` costs little more than `import numpy`.
+_EAGER = "build_info get_include index kl lower_bound select upper_bound"
+_MODULES = ("adapters", "theory")
+# Loaded on first use, like the policies, so that `import klucb` costs little more than NumPy.
 _LAZY = {
     "_ball": "kinf max_expectation",
     "_experiment.confidence": "Report confidence_sequence",
     "_experiment.live": "Experiment",
     "_experiment.replay": "Replay replay",
-    "_experiment.storage": "from_dict load save to_dict",
-    "_policies.base": "Policy",
-    "_policies.drift": "DiscountedKLUCB SlidingWindowKLUCB",
-    "_policies.empirical": "EmpiricalKLUCB",
-    "_policies.imed": "DMED IMED",
-    "_policies.index": "KLUCB KLUCBPlus KLUCBPlusPlus ThresholdPolicy UCB",
-    "_policies.lucb": "KLLUCB",
-    "_policies.thompson": "Thompson",
     "_simulation.plot": "plot_regret",
     "_simulation.problems": "Arms Changing Empirical RewardTable Sampler",
     "_simulation.result": "Result",
     "_simulation.runner": "simulate",
+    "_storage": "from_dict load save to_dict",
 }
 
 
+def _policy_kinds() -> dict[str, type]:
+    kinds: dict[str, type] = importlib.import_module("klucb._policies.contract").KINDS
+    return kinds
+
+
+def _public_names() -> list[str]:
+    listed = " ".join([_EAGER, *_MODULES, *_LAZY.values()]).split()
+    return sorted([*listed, *_families.__all__, *_policy_kinds()])
+
+
 def _load(name: str) -> Any:
-    if name in ("adapters", "theory"):
-        return importlib.import_module(f"klucb.{name}")
-    for module, names in _LAZY.items():
-        if name in names.split():
-            value = globals()[name] = getattr(importlib.import_module(f"klucb.{module}"), name)
-            return value
-    raise AttributeError(f"module 'klucb' has no attribute {name!r}")
+    home = next((module for module, names in _LAZY.items() if name in names.split()), None)
+    if home:
+        value = getattr(importlib.import_module(f"klucb.{home}"), name)
+    elif name in _MODULES:
+        value = importlib.import_module(f"klucb.{name}")
+    elif name == "__all__":
+        value = _public_names()
+    elif name[:1].isupper() and name in _policy_kinds():
+        value = _policy_kinds()[name]
+    else:
+        raise AttributeError(f"module 'klucb' has no attribute {name!r}")
+    globals()[name] = value
+    return value
 
 
 if not TYPE_CHECKING:  # a type checker should still catch a misspelt name
@@ -86,14 +85,40 @@ if not TYPE_CHECKING:  # a type checker should still catch a misspelt name
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return [*_public_names(), "__version__"]
 
 
 def build_info() -> dict[str, Any]:
-    """Return the version, the vector path in use (`"simd"`) and those that this machine has."""
+    """Describe this build of klucb.
+
+    Returns
+    -------
+    dict
+        The `"version"`, the vector path in use (`"simd"`), and those that this machine has
+        (`"simd_available"`).
+
+    Examples
+    --------
+    >>> import klucb
+    >>> "portable" in klucb.build_info()["simd_available"]
+    True
+    """
     return {"version": __version__, "simd": _batch.SIMD, "simd_available": _batch.AVAILABLE}
 
 
 def get_include() -> str:
-    """Return the folder that holds klucb.h, for C and C++ extensions."""
+    """Say where C and C++ extensions find klucb.h.
+
+    Returns
+    -------
+    str
+        The folder.
+
+    Examples
+    --------
+    >>> import klucb
+    >>> import os
+    >>> os.listdir(klucb.get_include())
+    ['klucb.h']
+    """
     return os.path.join(os.path.dirname(__file__), "include")

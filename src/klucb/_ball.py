@@ -1,16 +1,27 @@
 """The KL ball around finite distributions, batched over leading axes."""
 
+from __future__ import annotations
+
 import math
+from collections.abc import Sequence
 from typing import Any, Literal, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from klucb._core.arrays import Floats, common_shape, doubles
+from klucb._arguments.arrays import Floats, common_shape, doubles
+from klucb._arguments.errors import outside
 from klucb._core.ball import solve_rows
-from klucb._core.errors import outside
 
 
+@overload
+def max_expectation(
+    weights: Sequence[float],
+    values: Sequence[float],
+    level: float,
+    *,
+    return_distribution: Literal[False] = False,
+) -> float: ...
 @overload
 def max_expectation(
     weights: ArrayLike,
@@ -18,33 +29,72 @@ def max_expectation(
     level: ArrayLike,
     *,
     return_distribution: Literal[False] = False,
-) -> Any: ...
+) -> float | Floats: ...
 @overload
 def max_expectation(
     weights: ArrayLike, values: ArrayLike, level: ArrayLike, *, return_distribution: Literal[True]
-) -> tuple[Any, Floats]: ...
+) -> tuple[float | Floats, Floats]: ...
 def max_expectation(
     weights: ArrayLike, values: ArrayLike, level: ArrayLike, *, return_distribution: bool = False
-) -> Any:
+) -> float | Floats | tuple[float | Floats, Floats]:
     """Return the largest mean of `values` over distributions q with KL(weights, q) <= level.
 
-    States lie on the last axis, and weights may be counts. A state of zero weight may gain
-    mass. One problem gives a float. With `return_distribution`, return (mean, q).
+    Parameters
+    ----------
+    weights : array_like
+        Probabilities or counts, with the states on the last axis. A state of zero weight may
+        gain mass.
+    values : array_like
+        What each state pays.
+    level : float or array_like
+        The radius of the ball. It broadcasts with the leading axes.
+    return_distribution : bool, default False
+        Whether to return q too.
 
-    >>> round(max_expectation([1, 1], [0, 1], 0.1), 12)
+    Returns
+    -------
+    mean : float or ndarray
+        A float for one problem.
+    q : ndarray
+        The distribution that reaches it, if asked for.
+
+    Examples
+    --------
+    >>> import klucb
+    >>> round(klucb.max_expectation([1, 1], [0, 1], 0.1), 12)
     0.712878631456
     """
     result, optimum = _solve("level", weights, values, level, return_distribution)
     return (result, optimum) if return_distribution else result
 
 
-def kinf(weights: ArrayLike, values: ArrayLike, mean: ArrayLike) -> Any:
+@overload
+def kinf(weights: Sequence[float], values: Sequence[float], mean: float) -> float: ...
+@overload
+def kinf(weights: ArrayLike, values: ArrayLike, mean: ArrayLike) -> float | Floats: ...
+def kinf(weights: ArrayLike, values: ArrayLike, mean: ArrayLike) -> float | Floats:
     """Return the least KL(weights, q) over distributions q on `values` with at least this mean.
 
-    This is the inverse of `max_expectation`: 0 up to the weights' own mean, and inf where no
-    such q exists.
+    Parameters
+    ----------
+    weights : array_like
+        Probabilities or counts, with the states on the last axis. A state of zero weight may
+        gain mass.
+    values : array_like
+        What each state pays.
+    mean : float or array_like
+        The mean to reach. It broadcasts with the leading axes.
 
-    >>> round(kinf([1, 1], [0, 1], 0.75), 12)
+    Returns
+    -------
+    float or ndarray
+        The inverse of `max_expectation`: 0 up to the weights' own mean, and inf where no such q
+        exists. A float for one problem.
+
+    Examples
+    --------
+    >>> import klucb
+    >>> round(klucb.kinf([1, 1], [0, 1], 0.75), 12)
     0.143841036226
     """
     return _solve("mean", weights, values, mean, False)[0]
@@ -63,7 +113,7 @@ def check_distribution(weights: Floats, values: Floats) -> None:
 
 def _solve(
     name: str, weights: ArrayLike, values: ArrayLike, target: ArrayLike, with_optimum: bool
-) -> tuple[Any, Any]:
+) -> tuple[float | Floats, Any]:
     weights, values = doubles("weights", weights), doubles("values", values)
     target = doubles(name, target)
     if not (weights.ndim and values.ndim and weights.shape[-1] == values.shape[-1] > 0):

@@ -3,20 +3,26 @@
 from cpython.object cimport PyObject
 from cpython.pycapsule cimport PyCapsule_New
 from cpython.ref cimport Py_INCREF, Py_XDECREF
-from libc.math cimport INFINITY, isnan
+from libc.math cimport INFINITY
 
 from klucb._core cimport family as forms
 from klucb._core.ball cimport Distribution, ball_distance, ball_max
-from klucb._core.batch cimport DIVERGENCE, INDEX, LOWER, UPPER, Column, Job, Operation, run
+from klucb._core.bandits cimport Bandits, View, arrange
+from klucb._core.batch cimport (
+    DIVERGENCE, INDEX, LOWER, UPPER, Formula, Operation, describe, raised_flags, restore_flags,
+    solve_columns,
+)
+from klucb._core.columns cimport FLOAT64, Column, contiguous
 from klucb._core.divergence cimport divergence
-from klucb._core.engine cimport Engine
+from klucb._core.selection cimport SELECTED, select_arms
 from klucb._core.solver cimport bernoulli_lower, bernoulli_upper, bound
-from klucb._core.threshold cimport arm_index, valid_exploration
+from klucb._core.threshold cimport Threshold, arm_index, valid_threshold
+from klucb._policies.engines.base cimport Engine
 
 import numpy as _np
 
-from klucb._core import labels as _labels
-from klucb._core import leap as _leap
+from klucb._arguments import labels as _labels
+from klucb._policies.index import leap as _leap
 
 
 cdef extern from "klucb.h":
@@ -55,7 +61,8 @@ cdef double lower_bound(double mean, double level) noexcept nogil:
 
 
 cdef double index(double total, double count, double t, double alpha, double c) noexcept nogil:
-    return arm_index(UNIT, total, count, t, alpha, c)
+    cdef Threshold threshold = Threshold(alpha, c, 0)
+    return arm_index(UNIT, &threshold, total, count, t)
 
 
 cdef double family_kl(const Family* family, double p, double q) noexcept nogil:
@@ -77,20 +84,21 @@ cdef double family_index(
     const Family* family, double total, double count, double t, double alpha, double c
 ) noexcept nogil:
     cdef forms.Family form = form_of(family)
-    return arm_index(&form, total, count, t, alpha, c)
+    cdef Threshold threshold = Threshold(alpha, c, 0)
+    return arm_index(&form, &threshold, total, count, t)
 
 
 cdef void map_columns(
     Operation operation, const Family* family, double alpha, double c,
     const double* first, const double* second, double t, double* out, Py_ssize_t n,
 ) noexcept nogil:
-    cdef Job job
-    job.operation, job.family, job.alpha, job.c = operation, form_of(family), alpha, c
-    job.inputs[0] = Column(<char*>first, sizeof(double))
-    job.inputs[1] = Column(<char*>second, sizeof(double))
-    job.inputs[2] = Column(<char*>&t, 0)
-    job.out = Column(<char*>out, sizeof(double))
-    run(&job, n)
+    cdef Formula formula
+    cdef Column inputs[3]
+    describe(&formula, operation, form_of(family), alpha, c)
+    inputs[0] = contiguous(first)
+    inputs[1] = contiguous(second)
+    inputs[2] = Column(<char*>&t, 0, FLOAT64)
+    solve_columns(&formula, inputs, contiguous(out), n)
 
 
 cdef void kl_array(
@@ -122,16 +130,17 @@ cdef Py_ssize_t select(
     const Family* family, const double* sums, const double* counts, double t, double alpha,
     double c, Py_ssize_t n,
 ) noexcept nogil:
-    cdef double indices[256]
-    cdef double best = -INFINITY
-    cdef Py_ssize_t start, i, winner = -1
-    for start in range(0, n, 256):
-        index_array(family, sums + start, counts + start, t, alpha, c, indices, min(256, n - start))
-        for i in range(min(256, n - start)):
-            if isnan(indices[i]):
-                return -1
-            if winner < 0 or indices[i] > best:
-                best, winner = indices[i], start + i
+    cdef Bandits bandits
+    cdef Py_ssize_t winner = -1, stride = sizeof(double)
+    cdef int flags = raised_flags()
+    describe(&bandits.formula, INDEX, form_of(family), alpha, c)
+    arrange(
+        &bandits, 1, &n, View(<char*>sums, FLOAT64, 1, &n, &stride),
+        View(<char*>counts, FLOAT64, 1, &n, &stride), View(<char*>&t, FLOAT64, 0, NULL, NULL),
+    )
+    if n > 0 and select_arms(&bandits, NULL, &winner) != SELECTED:
+        winner = -1
+    restore_flags(flags)
     return winner
 
 
@@ -150,7 +159,8 @@ cdef double kinf(
 cdef Bandit* bandit_new(
     const Family* family, Py_ssize_t arms, double alpha, double c, bint random_ties, uint64_t seed
 ) noexcept nogil:
-    if form_of(family).form == forms.FORM_INVALID or not valid_exploration(alpha, c):
+    cdef Threshold threshold = Threshold(alpha, c, 0)
+    if form_of(family).form == forms.FORM_INVALID or not valid_threshold(&threshold):
         return NULL
     with gil:
         if not 1 <= arms <= _labels.MOST_ARMS:
@@ -158,7 +168,7 @@ cdef Bandit* bandit_new(
         try:
             wrapped = forms.FamilyBase(family.kind, family.first, family.second) if family else None
             engine = _leap.LeapingEngine(
-                arms, wrapped, _np.random.PCG64(seed), not random_ties, alpha, c
+                arms, wrapped, _np.random.PCG64(seed), not random_ties, threshold
             )
         except MemoryError:
             return NULL

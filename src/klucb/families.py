@@ -1,14 +1,17 @@
 """One-parameter families of reward distributions, all parametrised by their mean."""
 
+from __future__ import annotations
+
 import math
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from klucb._arguments.arrays import Floats, doubles, within
+from klucb._arguments.errors import outside
+from klucb._arguments.numbers import real, whole
 from klucb._core import family as _core
-from klucb._core.arrays import Floats, doubles, real, whole, within
-from klucb._core.errors import outside
 
 __all__ = [
     "Bernoulli",
@@ -24,13 +27,26 @@ __all__ = [
 
 
 class Family(_core.FamilyBase):
-    """The base of the built-in families. They are immutable, and equal by value."""
+    """The base of the built-in families. They are immutable, and equal by value.
+
+    A family fixes the divergence between two means, and the range of rewards.
+
+    Examples
+    --------
+    >>> import klucb
+    >>> isinstance(klucb.Poisson(), klucb.Family), klucb.Gamma(shape=2) == klucb.Gamma(shape=2.0)
+    (True, True)
+    """
 
     __slots__ = ()
     _parameters: ClassVar[tuple[str, ...]] = ()
 
     def _state(self) -> dict[str, Any]:
-        return {"name": type(self).__name__} | {n: getattr(self, n) for n in self._parameters}
+        """Return the built-in family that this one is, or derives from, as plain data."""
+        name = next((name for name, kind in _BY_NAME.items() if isinstance(self, kind)), None)
+        if name is None:
+            raise TypeError(f"family must derive from one such as klucb.Poisson, got {self!r}")
+        return {"name": name} | {n: getattr(self, n) for n in _BY_NAME[name]._parameters}
 
     def __repr__(self) -> str:
         arguments = ", ".join(f"{name}={getattr(self, name)!r}" for name in self._parameters)
@@ -43,20 +59,41 @@ class Family(_core.FamilyBase):
         return hash(self._code)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _from_state, (self._state(),)
+        if type(self) in _BY_NAME.values():
+            return _from_state, (self._state(),)
+        return _subclass_from_code, (type(self), self._code), self.__getstate__()
 
 
 class Bernoulli(Family):
-    """Rewards of 0 or 1, and by Hoeffding's argument any rewards in [0, 1]."""
+    """Rewards of 0 or 1, and by Hoeffding's argument any rewards in [0, 1].
+
+    Examples
+    --------
+    >>> import klucb
+    >>> round(klucb.upper_bound(0.5, 0.1, family=klucb.Bernoulli()), 4)
+    0.7129
+    """
 
     __slots__ = ()
 
     def __init__(self) -> None:
-        super().__init__(_core.BERNOULLI)
+        super().__init__(_core.KINDS["Bernoulli"])
 
 
 class Bounded(Family):
-    """Any rewards in [low, high]: the Bernoulli family, moved and stretched."""
+    """Any rewards in [low, high]: the Bernoulli family, moved and stretched.
+
+    Parameters
+    ----------
+    low, high : float
+        The least and the greatest reward.
+
+    Examples
+    --------
+    >>> import klucb
+    >>> round(klucb.upper_bound(3, 0.1, family=klucb.Bounded(low=1, high=5)), 4)
+    3.8515
+    """
 
     __slots__ = ()
     _parameters = ("low", "high")
@@ -67,7 +104,7 @@ class Bounded(Family):
             raise ValueError(
                 f"low and high must be finite with low < high, got low={low!r}, high={high!r}"
             )
-        super().__init__(_core.BOUNDED, low, high)
+        super().__init__(_core.KINDS["Bounded"], low, high)
 
     @property
     def low(self) -> float:
@@ -81,13 +118,25 @@ class Bounded(Family):
 
 
 class Binomial(Family):
-    """Successes in a fixed number of trials: `trials` times the Bernoulli divergence."""
+    """Successes in a fixed number of trials: `trials` times the Bernoulli divergence.
+
+    Parameters
+    ----------
+    trials : int
+        The trials in one reward, at most 2**53.
+
+    Examples
+    --------
+    >>> import klucb
+    >>> round(klucb.upper_bound(5, 1, family=klucb.Binomial(trials=10)), 4)
+    7.1288
+    """
 
     __slots__ = ()
     _parameters = ("trials",)
 
     def __init__(self, *, trials: int) -> None:
-        super().__init__(_core.BINOMIAL, whole("trials", trials, 1, 2**53))
+        super().__init__(_core.KINDS["Binomial"], whole("trials", trials, 1, 2**53))
 
     @property
     def trials(self) -> int:
@@ -96,31 +145,57 @@ class Binomial(Family):
 
 
 class Poisson(Family):
-    """Counts of events: the binomial family without a top."""
+    """Counts of events: the binomial family without a top.
+
+    Examples
+    --------
+    >>> import klucb
+    >>> round(klucb.upper_bound(0, 2.5, family=klucb.Poisson()), 4)
+    2.5
+    """
 
     __slots__ = ()
 
     def __init__(self) -> None:
-        super().__init__(_core.POISSON)
+        super().__init__(_core.KINDS["Poisson"])
 
 
 class Exponential(Family):
-    """Waiting times: the gamma family at shape 1."""
+    """Waiting times: the gamma family at shape 1. It cannot pay 0.
+
+    Examples
+    --------
+    >>> import klucb
+    >>> round(klucb.upper_bound(1, 1, family=klucb.Exponential()), 4)
+    6.3054
+    """
 
     __slots__ = ()
 
     def __init__(self) -> None:
-        super().__init__(_core.EXPONENTIAL)
+        super().__init__(_core.KINDS["Exponential"])
 
 
 class Gamma(Family):
-    """Gamma rewards of a known shape."""
+    """Gamma rewards of a known shape. It cannot pay 0.
+
+    Parameters
+    ----------
+    shape : float
+        In [1e-100, 1e100]. A reward's variance is mean**2 / shape.
+
+    Examples
+    --------
+    >>> import klucb
+    >>> round(klucb.upper_bound(1, 2, family=klucb.Gamma(shape=2)), 4)
+    6.3054
+    """
 
     __slots__ = ()
     _parameters = ("shape",)
 
     def __init__(self, *, shape: float) -> None:
-        super().__init__(_core.GAMMA, _shape("shape", shape))
+        super().__init__(_core.KINDS["Gamma"], _shape("shape", shape))
 
     @property
     def shape(self) -> float:
@@ -129,7 +204,19 @@ class Gamma(Family):
 
 
 class Gaussian(Family):
-    """Gaussian, or sub-Gaussian, rewards of a known standard deviation."""
+    """Gaussian, or sub-Gaussian, rewards of a known standard deviation.
+
+    Parameters
+    ----------
+    sigma : float
+        The standard deviation.
+
+    Examples
+    --------
+    >>> import klucb
+    >>> round(klucb.upper_bound(0, 0.5, family=klucb.Gaussian(sigma=2)), 4)
+    2.0
+    """
 
     __slots__ = ()
     _parameters = ("sigma",)
@@ -138,7 +225,7 @@ class Gaussian(Family):
         sigma = real("sigma", sigma)
         if not 0 < sigma < math.inf:
             raise ValueError(f"sigma must be in (0, inf), got {sigma!r}")
-        super().__init__(_core.GAUSSIAN, sigma)
+        super().__init__(_core.KINDS["Gaussian"], sigma)
 
     @property
     def sigma(self) -> float:
@@ -147,13 +234,25 @@ class Gaussian(Family):
 
 
 class NegativeBinomial(Family):
-    """Failures before a given number of successes, which need not be whole."""
+    """Failures before a given number of successes.
+
+    Parameters
+    ----------
+    successes : float
+        In [1e-100, 1e100], and not necessarily whole.
+
+    Examples
+    --------
+    >>> import klucb
+    >>> round(klucb.upper_bound(0, 1, family=klucb.NegativeBinomial(successes=1)), 4)
+    1.7183
+    """
 
     __slots__ = ()
     _parameters = ("successes",)
 
     def __init__(self, *, successes: float) -> None:
-        super().__init__(_core.NEGATIVE_BINOMIAL, _shape("successes", successes))
+        super().__init__(_core.KINDS["NegativeBinomial"], _shape("successes", successes))
 
     @property
     def successes(self) -> float:
@@ -162,6 +261,7 @@ class NegativeBinomial(Family):
 
 
 _BY_NAME: dict[str, type[Any]] = {kind.__name__: kind for kind in Family.__subclasses__()}
+_BERNOULLI = Bernoulli()
 
 
 def _shape(name: str, value: float) -> float:
@@ -174,11 +274,8 @@ def _shape(name: str, value: float) -> float:
 
 def _resolve(family: Family | None) -> Family:
     """Return the family that a `family=` argument stands for."""
-    if family is None:
-        return Bernoulli()
-    if not isinstance(family, Family):
-        raise TypeError(f"family must be a family such as klucb.Poisson(), got {family!r}")
-    return family
+    _core.check_family(family)
+    return _BERNOULLI if family is None else family
 
 
 def _arm_means(means: ArrayLike, family: Family | None) -> Floats:
@@ -198,4 +295,11 @@ def _from_state(state: dict[str, Any]) -> Family:
     if name not in _BY_NAME:
         raise ValueError(f"family must be one of {', '.join(_BY_NAME)}, got {name!r}")
     family: Family = _BY_NAME[name](**parameters)
+    return family
+
+
+def _subclass_from_code(kind: type[Family], code: tuple[int, float, float]) -> Family:
+    """Rebuild a user's subclass without its constructor. Pickles name this function too."""
+    family = kind.__new__(kind)
+    Family.__init__(family, *code)
     return family

@@ -1,20 +1,19 @@
 """Lower and upper bounds on regret. docs/theory.md states each result."""
 
+from __future__ import annotations
+
 import math
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Literal, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from klucb._arguments.arrays import Floats
+from klucb._arguments.errors import outside
+from klucb._arguments.numbers import non_negative, real
 from klucb._ball import kinf
-from klucb._core.arrays import Floats, real
-from klucb._core.errors import outside
 from klucb._core.ufuncs import kl
-from klucb._indices import non_negative
 from klucb.families import Family, _arm_means, _resolve
-
-if TYPE_CHECKING:
-    from klucb._simulation.problems import Empirical
 
 __all__ = [
     "asymptotic_pulls",
@@ -25,28 +24,92 @@ __all__ = [
 ]
 
 
+@runtime_checkable
+class _OnValues(Protocol):
+    """Arms on shared values, such as a `klucb.Empirical`."""
+
+    @property
+    def values(self) -> Floats: ...
+    @property
+    def weights(self) -> Floats: ...
+    @property
+    def means(self) -> Floats: ...
+
+
 def lai_robbins_constant(means: ArrayLike, *, family: Family | None = None) -> float:
     """Return C, where the regret of every consistent policy grows at least as C log T.
 
-    >>> round(lai_robbins_constant([0.9, 0.8]), 4)
+    Parameters
+    ----------
+    means : array_like
+        Each arm's mean.
+    family : Family, optional
+        The kind of rewards: by default Bernoulli, which suits any in [0, 1].
+
+    Returns
+    -------
+    float
+        The sum over the worse arms of gap / kl(mean, best mean): Lai and Robbins 1985, Theorem 1.
+
+    Examples
+    --------
+    >>> from klucb import theory
+    >>> round(theory.lai_robbins_constant([0.9, 0.8]), 4)
     2.2521
     """
     means = _arm_means(means, _resolve(family))
     return _rate(means, kl(means, means.max(), family=family))
 
 
-def burnetas_katehakis_constant(problem: "Empirical") -> float:
+def burnetas_katehakis_constant(problem: _OnValues) -> float:
     """Return Lai and Robbins' constant for the model of all distributions on a problem's values.
 
-    To allow rewards up to a higher top, give the problem that value with zero weight.
+    Parameters
+    ----------
+    problem : Empirical
+        To allow rewards up to a higher top, give it that value with zero weight.
+
+    Returns
+    -------
+    float
+        The sum over the worse arms of gap / kinf: Burnetas and Katehakis 1996.
+
+    Examples
+    --------
+    >>> import klucb
+    >>> problem = klucb.Empirical([0, 1], [[1, 9], [2, 8]])
+    >>> round(klucb.theory.burnetas_katehakis_constant(problem), 4)
+    2.2521
     """
-    if not hasattr(problem, "weights"):
+    if not isinstance(problem, _OnValues):
         raise TypeError(f"problem must be a klucb.Empirical, got {problem!r}")
-    return _rate(problem.means, kinf(problem.weights, problem.values, problem.means.max()))
+    distances = kinf(problem.weights, problem.values, problem.means.max())
+    return _rate(problem.means, np.asarray(distances))
 
 
 def asymptotic_pulls(means: ArrayLike, horizon: float, *, family: Family | None = None) -> Floats:
-    """Return log(horizon) / d(mean, best mean) for each arm, and NaN for the best."""
+    """Return the pulls of each worse arm that a consistent policy needs, to first order.
+
+    Parameters
+    ----------
+    means : array_like
+        Each arm's mean.
+    horizon : float
+        The rounds played, T.
+    family : Family, optional
+        The kind of rewards: by default Bernoulli, which suits any in [0, 1].
+
+    Returns
+    -------
+    ndarray
+        log(horizon) / kl(mean, best mean), and NaN for the best: Lai and Robbins 1985, Theorem 2.
+
+    Examples
+    --------
+    >>> from klucb import theory
+    >>> theory.asymptotic_pulls([0.9, 0.8], 1e6).round()
+    array([ nan, 311.])
+    """
     means = _arm_means(means, _resolve(family))
     distances = np.where(means < means.max(), kl(means, means.max(), family=family), np.nan)
     with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
@@ -54,9 +117,30 @@ def asymptotic_pulls(means: ArrayLike, horizon: float, *, family: Family | None 
 
 
 def honda_pulls(means: ArrayLike, horizon: float, *, alpha: float = 0.0, epsilon: float) -> Floats:
-    """Return each arm's n_a in Honda's Theorem 1, and NaN for the best.
+    """Return each arm's n_a in Theorem 1 of Honda 2019.
 
-    n_a solves n^alpha exp(n D) = horizon, with D = d(mean + epsilon, best mean - epsilon).
+    Parameters
+    ----------
+    means : array_like
+        Each arm's mean.
+    horizon : float
+        The rounds played, T.
+    alpha : float, default 0
+        The weight of log N in the policy's threshold.
+    epsilon : float
+        Between 0 and half the gap of the two best means.
+
+    Returns
+    -------
+    ndarray
+        The n with n**alpha exp(n D) = horizon, where D = kl(mean + epsilon, best - epsilon),
+        and NaN for the best arm.
+
+    Examples
+    --------
+    >>> from klucb import theory
+    >>> theory.honda_pulls([0.9, 0.8], 1e6, epsilon=0.01).round()
+    array([ nan, 501.])
     """
     means, widest = _theorem_means(means)
     epsilon, worse = _epsilon(epsilon, widest), means < means.max()
@@ -75,10 +159,31 @@ def honda_bound(
     epsilon: float | None = None,
     constant: Literal["stated", "proved"] = "stated",
 ) -> float:
-    """Return Honda's bound on the expected regret of KL-UCB(alpha), for rewards in [0, 1].
+    """Return the bound of Honda 2019, Theorem 1, on the expected regret of KL-UCB(alpha).
 
-    Without `epsilon`, return the least such bound. The proof's last term is 2^(alpha + 2)
-    times the one that the theorem states; `constant` chooses between them.
+    Parameters
+    ----------
+    means : array_like
+        Each arm's mean.
+    horizon : float
+        The rounds played, T.
+    alpha : float, default 0
+        The weight of log N in the policy's threshold.
+    epsilon : float, optional
+        Between 0 and half the gap of the two best means: by default, that of the least bound.
+    constant : {"stated", "proved"}, default "stated"
+        The proof's last term is 2**(alpha + 2) times the one that the theorem states.
+
+    Returns
+    -------
+    float
+        The bound, which holds for any rewards in [0, 1].
+
+    Examples
+    --------
+    >>> from klucb import theory
+    >>> theory.honda_bound([0.9, 0.8], 1e6) > theory.lai_robbins_constant([0.9, 0.8]) * 13.8
+    True
     """
     if constant not in ("stated", "proved"):
         raise ValueError(f"constant must be 'stated' or 'proved', got {constant!r}")
@@ -143,7 +248,9 @@ def _epsilon(epsilon: float, widest: float) -> float:
     return epsilon
 
 
-def _pulls(worse: Floats, best: float, log_horizon: float, alpha: float, epsilon: Any) -> Floats:
+def _pulls(
+    worse: Floats, best: float, log_horizon: float, alpha: float, epsilon: float | Floats
+) -> Floats:
     """Solve alpha log n + n D = log T, whose Lambert form overflows for small alpha."""
     distance = np.maximum(kl(worse + epsilon, best - epsilon), 1e-300)
     pulls: Floats = log_horizon / distance

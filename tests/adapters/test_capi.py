@@ -12,6 +12,7 @@ from tests.processes import ROOT, build, load, python
 
 pytest.importorskip("Cython")
 pytest.importorskip("setuptools")
+pytestmark = pytest.mark.slow
 FIRST, SECOND = [0.3, 0.1, 0.8], [0.5, 0.7, 0.9]
 HEADERS = sorted(ROOT.glob("tests/fixtures/released/*/klucb.h"))
 

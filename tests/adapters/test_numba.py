@@ -7,6 +7,7 @@ from tests import oracles, regions
 from tests.processes import python
 
 numba = pytest.importorskip("numba")
+pytestmark = pytest.mark.slow
 GAMMA = klucb.Gamma(shape=2)
 
 

@@ -143,3 +143,16 @@ def test_any_text_gives_a_table_or_names_a_line(text):
         assert str(error).startswith("line ")
     else:
         assert (table.sums <= table.counts).all()
+
+
+def test_rank_and_index_agree_on_which_totals_are_possible(tmp_path, capsys):
+    family, path = klucb.Bounded(low=0, high=0.1), tmp_path / "tenths.csv"
+    command = ["rank", str(path), "--family", "bounded:low=0,high=0.1", "--delta", "0.05"]
+    path.write_text("arm,sum,count\na,1000.0000000001588,10000\n")
+    assert klucb.index([1000.0000000001588], [10_000], family=family).tolist() == [0.1]
+    assert main(command) == 0
+    assert "No arm is the best" in capsys.readouterr().out  # there is no contest
+    path.write_text("arm,sum,count\na,1000.00001,10000\n")
+    assert main(command) == 2
+    with pytest.raises(ValueError, match="sums must be a total"):
+        klucb.index([1000.00001], [10_000], family=family)

@@ -117,11 +117,12 @@ def test_known_indices():
 
 
 @pytest.mark.skipif(klucb.build_info()["simd"] == "portable", reason="this is the portable path")
+@pytest.mark.slow
 def test_the_portable_path_passes_too():
     shown = python("-c", "import klucb; print(klucb.build_info()['simd'])", KLUCB_SIMD="portable")
     assert shown.stdout.strip() == "portable"
     files = "tests/core/test_accuracy.py", "tests/core/test_functions.py"
-    python("-m", "pytest", "-q", "-p", "no:cacheprovider", *files, KLUCB_SIMD="portable")
+    python("-m", "pytest", "-q", "-p", "no:cacheprovider", "-m", "", *files, KLUCB_SIMD="portable")
 
 
 def test_an_unknown_path_is_refused():

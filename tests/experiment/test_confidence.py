@@ -20,6 +20,7 @@ def test_the_documented_threshold(family):
     assert (lower[1], upper[1]) == oracles.limits(family)
 
 
+@pytest.mark.slow
 def test_intervals_hold_at_all_times_at_once(rng):
     sums, counts = np.cumsum(rng.random((2000, 2000, 1)) < 0.3, axis=1), np.arange(1, 2001)[:, None]
     lower, upper = klucb.confidence_sequence(sums, counts, 0.2)
@@ -30,6 +31,7 @@ def test_intervals_hold_at_all_times_at_once(rng):
 @pytest.mark.parametrize(
     ("rates", "rightly"), [([0.3, 0.3], 0), ([0.3, 0.3, 0.25], 0), ([0.2, 0.4, 0.15], 0.9)]
 )
+@pytest.mark.slow
 def test_wrong_verdicts_stay_within_delta(rates, rightly, rng):
     rates, verdicts = np.array(rates), []
     for _ in range(700):
@@ -68,3 +70,19 @@ def test_removing_an_arm_does_not_narrow_the_others():
 def test_impossible_totals_are_refused():
     with pytest.raises(ValueError, match="sums=5.0 with counts=4.0"):
         klucb.confidence_sequence([5], [4], 0.1)
+
+
+@pytest.mark.parametrize("family", [klucb.Exponential(), klucb.Gamma(shape=2)], ids=repr)
+def test_a_duration_of_zero_is_no_certainty(family):
+    policy = klucb.KLLUCB(["a", "b"], delta=0.5, family=family)
+    policy.update_many(["a", "b"], [0, 3])
+    report = klucb.Experiment(policy).report(0.5)
+    assert (report.lower[0], report.upper[0], report.best, policy.done) == (0, np.inf, None, False)
+    assert klucb.upper_bound(0, 5, family=family) == 0
+
+
+@pytest.mark.parametrize("pulls", [0, 1000])
+def test_one_arm_gets_no_verdict(pulls):
+    policy = klucb.KLUCB(1)
+    policy.add_counts([pulls / 2], [pulls])
+    assert klucb.Experiment(policy).report().best is None

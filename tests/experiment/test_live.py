@@ -1,4 +1,7 @@
+import contextlib
+import itertools
 import pickle
+import signal
 import sys
 import tracemalloc
 from collections import Counter
@@ -152,3 +155,50 @@ def test_pending_pulls_take_no_memory(rng):
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert held < 20_000
+
+
+@pytest.mark.parametrize("kind", ["KLUCB", "KLLUCB", "DiscountedKLUCB"])
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda e: e.record_many([0, 1, 0], [1, 0, 1]),
+        lambda e: e.record(0, 1),
+        lambda e: e.remove_arm(2),
+        lambda e: e.cancel(0, 3),
+        lambda e: e.assign(7),
+    ],
+)
+def test_an_interrupt_at_any_point_leaves_all_or_nothing(kind, change):
+    """Python runs a signal's handler around calls, so one is raised at each of those in turn."""
+    start = klucb.Experiment(POLICIES[kind](3, ties="first"))
+    start.assign(9)
+    saved = klucb.to_dict(start)
+    change(start)
+    for moment in itertools.count():
+        experiment, events = klucb.from_dict(saved), itertools.count()
+
+        def interrupt(frame, event, argument, moment=moment, events=events):
+            if event in ("call", "c_return") and next(events) == moment:
+                raise KeyboardInterrupt
+
+        with contextlib.suppress(KeyboardInterrupt):
+            sys.setprofile(interrupt)
+            change(experiment)
+            sys.setprofile(None)
+        assert klucb.to_dict(experiment) in (saved, klucb.to_dict(start))
+        if next(events) <= moment:
+            break
+    assert moment > 3
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs an interval timer")
+def test_ctrl_c_in_a_long_batch_counts_nothing_twice():
+    experiment = klucb.Experiment(klucb.DiscountedKLUCB(2000, discount=0.9999, seed=0))
+    arms = experiment.assign(200_000)
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        signal.setitimer(signal.ITIMER_REAL, 0.05)
+        experiment.record_many(arms, np.ones(200_000))
+        signal.pause()
+    signal.signal(signal.SIGALRM, previous)
+    assert experiment.policy.t - 1 + sum(experiment.pending.values()) == 200_000

@@ -56,7 +56,7 @@ def test_released_files_open_whole(path):
 
 
 def test_every_kind_has_a_fixture():
-    kinds = {json.loads(path.read_text("utf-8"))["kind"] for path in FIXTURES.glob("v1/*.json")}
+    kinds = {json.loads(path.read_text("utf-8"))["kind"] for path in FIXTURES.glob("v*/*.json")}
     assert kinds == {type(make(3)).__name__ for make in POLICIES.values()} | {"Experiment"}
 
 
@@ -150,3 +150,61 @@ def test_a_failed_save_leaves_the_previous_file(action, killed, tmp_path):
     assert done.returncode < 0 if killed else "OSError" in done.stderr
     assert klucb.load(path).arms == (0, 1)
     assert killed or os.listdir(tmp_path) == ["state.json"]
+
+
+AS_USER = """
+import klucb, os, sys
+save, policy = klucb.save, klucb.KLUCB(3)
+os.chdir(sys.argv[1])
+if os.getuid() == 0:
+    os.setgid(12345), os.setuid(12345)
+save(policy, "state.json")
+"""
+posix = pytest.mark.skipif(sys.platform == "win32", reason="needs owners and modes")
+as_root = pytest.mark.skipif(getattr(os, "getuid", str)() != 0, reason="needs two users")
+
+
+@pytest.fixture
+def existing(tmp_path):
+    klucb.save(klucb.KLUCB(2), tmp_path / "state.json")
+    tmp_path.chmod(0o777)
+    return tmp_path / "state.json"
+
+
+@posix
+def test_a_read_only_file_is_not_replaced(existing):
+    existing.chmod(0o444)
+    assert "PermissionError" in python("-c", AS_USER, existing.parent, check=False).stderr
+    assert klucb.load(existing).arms == (0, 1)
+
+
+@as_root
+def test_root_leaves_a_file_with_its_owner(existing):
+    os.chown(existing, 12345, 54321)
+    existing.chmod(0o600)
+    klucb.save(klucb.KLUCB(3), existing)
+    status = existing.stat()
+    assert (status.st_uid, status.st_gid, status.st_mode & 0o777) == (12345, 54321, 0o600)
+
+
+@posix
+@pytest.mark.parametrize("folder_mode", [0o777, 0o555])
+def test_a_writable_file_is_written_whoever_owns_it_or_its_folder(folder_mode, existing):
+    existing.chmod(0o666)
+    existing.parent.chmod(folder_mode)
+    python("-c", AS_USER, existing.parent)
+    assert (klucb.load(existing).arms, existing.stat().st_uid) == ((0, 1, 2), os.getuid())
+    assert os.listdir(existing.parent) == ["state.json"]
+
+
+@posix
+@pytest.mark.parametrize("name", ["new/", "state.json/", "missing/x", "missing/../x"])
+def test_a_path_that_open_refuses(name, existing):
+    path = f"{existing.parent}/{name}"
+    with pytest.raises(OSError) as expected:
+        open(path, "w").close()
+    result = klucb.simulate(klucb.KLUCB(1), [0], 1, runs=1)
+    for save in (result.save, lambda path: klucb.save(klucb.KLUCB(3), path)):
+        with pytest.raises(expected.type):
+            save(path)
+    assert os.listdir(existing.parent) == ["state.json"]

@@ -42,6 +42,7 @@ def test_klucb(arms, alpha, c, family, fractional, random_ties, seed):
 
 
 @pytest.mark.parametrize("alpha", [0, 1, 2])
+@pytest.mark.slow
 def test_thousands_of_tied_arms(alpha, rng):
     means, ties = rng.choice([0.02, 0.1, 0.5], 5000), np.random.default_rng(3)
     policy = klucb.KLUCB(5000, alpha=alpha, seed=3)
@@ -99,7 +100,8 @@ def test_other_policies(policy, plain, values, rng):
     assert_allclose(policy.counts, plain.counts, rtol=1e-12)
     assert_allclose(policy.sums, plain.sums, rtol=1e-12)
     if hasattr(policy, "indices"):
-        assert_allclose(np.abs(policy.indices()), np.abs(plain.scores()), rtol=1e-11)
+        sign = -1 if isinstance(policy, klucb.IMED) else 1  # it pulls the least
+        assert_allclose(policy.indices(), sign * np.array(plain.scores()), rtol=1e-11)
 
 
 @pytest.mark.parametrize("family", regions.FAMILIES, ids=repr)

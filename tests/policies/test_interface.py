@@ -4,6 +4,7 @@ import copy
 import math
 import pickle
 import sys
+import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -185,6 +186,7 @@ def test_a_subclass_pickles_with_its_attributes():
         policy.select()
 
 
+@pytest.mark.slow
 def test_a_million_rounds_and_failed_calls_leak_nothing():
     policy, bad = klucb.KLUCB(["a", "b"], seed=0), np.array([2.0])
     failures = [
@@ -215,3 +217,36 @@ def test_a_million_rounds_and_failed_calls_leak_nothing():
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert held < 20_000
+
+
+@pytest.mark.parametrize("make", [np.random.default_rng, np.random.PCG64, np.random.RandomState])
+def test_a_generator_that_the_caller_holds_is_locked(make):
+    seed = make(0)
+    try:
+        lock = np.random.default_rng(seed).bit_generator.lock
+    except TypeError:
+        pytest.skip("this NumPy takes no RandomState as a seed")
+    policy = klucb.Thompson(2, seed=seed)
+    for draw in (policy.select, lambda: klucb.select([0, 0], [1, 1], rng=seed)):
+        thread = threading.Thread(target=draw)
+        with lock:
+            thread.start()
+            thread.join(0.05)
+            assert thread.is_alive()
+        thread.join()
+
+
+@pytest.mark.parametrize("family", [klucb.Exponential(), klucb.Gamma(shape=2)], ids=repr)
+@pytest.mark.parametrize(
+    "pay",
+    [
+        lambda p: p.update(0, 0),
+        lambda p: p.update_many([0, 1], [0, 3]),
+        lambda p: p.add_counts([0, 3], [1, 1]),
+        lambda p: klucb.simulate(p, klucb.RewardTable([[0] * 9, [3] * 9]), 9, runs=1),
+    ],
+)
+def test_a_duration_of_zero_warns(family, pay):
+    with pytest.warns(UserWarning, match="cannot pay 0.*half the rounding step") as caught:
+        pay(klucb.KLUCB(2, family=family))
+    assert caught[0].filename == __file__

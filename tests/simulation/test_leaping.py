@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import klucb
-from klucb._core.run import Run
-from klucb._core.sources import TableSource
+from klucb._simulation.run import Run
+from klucb._simulation.sources import TableSource
 from tests import reference, regions
 
 MEANS = st.sampled_from([0, 1, 0.5, 0.5, 0.1, 0.9, 0.99, 0.01]) | st.floats(0, 1)
@@ -43,6 +43,7 @@ def draw_table(rng, means, width, kind):
     kind=st.sampled_from(["binary", "binary", "fractional", "slumps", "constant"]),
     seed=st.integers(0, 2**32),
 )
+@pytest.mark.slow
 def test_tables_give_the_plain_loops_path(means, horizon, alpha, c, family, kind, seed):
     table = draw_table(np.random.default_rng(seed), means, horizon, kind).astype(float)
     if isinstance(family, klucb.Bounded | klucb.Gaussian):
@@ -54,6 +55,7 @@ def test_tables_give_the_plain_loops_path(means, horizon, alpha, c, family, kind
 
 @pytest.mark.parametrize("kind", ["binary", "slumps"])
 @pytest.mark.parametrize("alpha", [0, 1, 2, None])
+@pytest.mark.slow
 def test_long_leaps(alpha, kind, rng):
     table = draw_table(rng, [0.3, 0.1, 0.25], 150_000, kind).astype(float)
     if alpha is None:
@@ -99,6 +101,7 @@ def same_mean(first, second):
     return (np.abs(first.mean(axis=0) - second.mean(axis=0)) <= 4 * error).all()
 
 
+@pytest.mark.slow
 def test_random_runs_match_the_plain_loop_in_distribution(rng):
     means = [0.5, 0.4, 0.2]
     tables = (draw_table(rng, means, 600, "binary") for _ in range(400))
@@ -124,6 +127,7 @@ SAMPLERS = {
 
 
 @pytest.mark.parametrize("family", [*regions.FAMILIES, None], ids=repr)
+@pytest.mark.slow
 def test_sums_drawn_at_once_match_single_rewards(family, rng):
     means, horizon = [0.7, 0.45], 8000
     if family is None:

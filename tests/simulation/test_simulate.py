@@ -36,6 +36,7 @@ def test_results_do_not_depend_on_how_runs_are_shared():
     assert_array_equal(run(runs=3, checkpoints=[17, 4000]).pulls, expected.pulls[:3])
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_that_loses_a_worker():
     distributed = pytest.importorskip("distributed")
     options = {"horizon": 1e9, "runs": 200}
@@ -138,6 +139,7 @@ def test_regret_follows_changing_means():
     assert result.rate is None
 
 
+@pytest.mark.slow
 def test_drift_policies_beat_klucb_after_a_change():
     problem = klucb.Changing([[0.5, 0.3, 0.4], [0.5, 0.3, 0.9], [0.5, 0.8, 0.2]], [10_001, 20_001])
     plain, *others = (
@@ -163,6 +165,7 @@ def test_drift_policies_beat_klucb_after_a_change():
     ],
     ids=repr,
 )
+@pytest.mark.slow
 def test_published_regret(policy, published):
     result = klucb.simulate(policy, TEN_ARMS, 20_000, runs=200, seed=0)
     assert abs(result.mean[-1] - published) < 0.01 * published + 3 * result.standard_error[-1]

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from klucb._core.arrays import Floats
+from klucb._arguments.arrays import Floats
 
 MARKS = ".,"
 

@@ -7,7 +7,7 @@ import re
 import sys
 from typing import Any
 
-from klucb._support import text_table
+from klucb._support.text import text_table
 
 # A spreadsheet would run these as formulas; a plain signed number is harmless.
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20](?!(?<=[+-])\d+(\.\d+)?\Z)")

@@ -7,10 +7,9 @@ import numpy as np
 
 from klucb._cli.options import add_shared, table_from, whole_number
 from klucb._cli.output import print_columns
-from klucb._core.index import levels
-from klucb._core.ufuncs import lower_bound
-from klucb._experiment.confidence import clear_winners, intervals, means_of, verdict
-from klucb._indices import index
+from klucb._core.ufuncs import klucb_level, lower_bound
+from klucb._experiment.confidence import clear_winners, intervals, verdict
+from klucb._indices import index, means_of
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -44,7 +43,7 @@ def run(options: argparse.Namespace) -> None:
     means, sizes = means_of(sums, counts, family), np.bincount(groups)
     values: dict[str, Any] = {"arm": np.array(table.arms, object), "count": counts, "mean": means}
     if options.delta is None:
-        level = levels(counts.tolist(), t.tolist(), options.alpha, options.c)
+        level = klucb_level(counts, t, options.alpha, options.c)
         values |= {"lower": lower_bound(means, level, family=family), "index": indices}
     else:
         lower, upper = intervals(sums, counts, sizes[groups], options.delta, family)

@@ -11,23 +11,12 @@ import numpy as np
 import klucb
 from klucb._cli.options import add_shared, parse_call, table_from, whole_number
 from klucb._cli.output import print_columns
-from klucb._experiment.confidence import means_of
-from klucb._support import require
+from klucb._indices import means_of
+from klucb._policies.contract import COMMANDS
+from klucb._support.extras import require
 
 # From Garivier and Cappé.
 _TEN_ARMS = [0.1, 0.05, 0.05, 0.05, 0.02, 0.02, 0.02, 0.01, 0.01, 0.01]
-_POLICIES = {
-    "klucb": "KLUCB",
-    "klucb+": "KLUCBPlus",
-    "klucb++": "KLUCBPlusPlus",
-    "ucb": "UCB",
-    "thompson": "Thompson",
-    "imed": "IMED",
-    "dmed": "DMED",
-    "empirical": "EmpiricalKLUCB",
-    "discounted": "DiscountedKLUCB",
-    "window": "SlidingWindowKLUCB",
-}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -40,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         default=["KL-UCB", "KL-UCB+"],
         metavar="POLICY",
-        help=f"any of {', '.join(_POLICIES)}, with options as in klucb:alpha=2,c=3",
+        help=f"any of {', '.join(sorted(COMMANDS))}, with options as in klucb:alpha=2,c=3",
     )
     parser.add_argument("--horizon", type=whole_number, default=20_000, help="such as 1e9")
     parser.add_argument("--runs", type=whole_number, default=200)
@@ -67,10 +56,10 @@ def _means(options: argparse.Namespace) -> Any:
 
 def _policy(text: str, arms: int, options: argparse.Namespace) -> "klucb.Policy":
     name, keywords = parse_call(text)
-    aliases = _POLICIES | {kind.lower(): kind for kind in _POLICIES.values()}
+    aliases = COMMANDS | {kind.__name__.lower(): kind for kind in COMMANDS.values()}
     if name not in aliases:
-        raise ValueError(f"--policies must be among {', '.join(_POLICIES)}, got {text!r}")
-    kind = getattr(klucb, aliases[name])
+        raise ValueError(f"--policies must be among {', '.join(sorted(COMMANDS))}, got {text!r}")
+    kind = aliases[name]
     offered = {"family": options.family, "horizon": options.horizon}
     if np.isfinite(options.family._range).all():
         offered["low"], offered["high"] = options.family._range

@@ -12,10 +12,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from klucb._arguments.arrays import Floats
+from klucb._arguments.errors import describe_range
 from klucb._cli.header import Columns, find_header, fold, rows_of
 from klucb._cli.numbers import MARKS, parse_column
-from klucb._core.arrays import Floats
-from klucb._core.errors import describe_range
+from klucb._indices import possible
 from klucb.families import Family
 
 LARGEST_TABLE = 256 * 2**20
@@ -190,12 +191,7 @@ def _settle_mark(cells: _Cells, sums: dict[str, Floats], counts: dict[str, Float
 
 
 def _faults(sums: Floats, counts: Floats, family: Family) -> NDArray[np.bool_]:
-    low, high = family._range
-    with np.errstate(invalid="ignore", over="ignore"):
-        slack = 1e-15 * np.abs(sums) * (high != 1)  # count * high may round below a true sum
-        possible = (low * counts <= sums + slack) & (sums - slack <= high * counts)
-    valid = np.where(counts == 0, sums == 0, possible) & (np.abs(sums) < 1e290)
-    return np.asarray(~(valid & (counts >= 0) & (counts <= _MOST_TRIALS)))
+    return ~(possible(sums, counts, family) & (np.abs(sums) < 1e290) & (counts <= _MOST_TRIALS))
 
 
 def _explain(cells: _Cells, row: int, total: float, count: float, family: Family, mark: str) -> str:

@@ -1,1 +1,1 @@
-"""The compiled core. Nothing here is public."""
+"""The mathematics: divergences, the solver, the KL ball, and their loops over arrays."""

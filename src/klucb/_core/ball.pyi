@@ -1,4 +1,4 @@
-from klucb._core.arrays import Floats
+from klucb._arguments.arrays import Floats
 
 def solve_rows(
     inverse: bool,

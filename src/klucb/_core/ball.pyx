@@ -3,6 +3,9 @@
 Write g for a state's gap below the top value, in units of the mean gap. The optimum of both
 problems is q proportional to w / (nu + g) for one nu >= 0, and at nu = 0 the top state takes
 what is left. Both results are stationary in nu, so an error in nu enters only squared.
+
+The largest mean is MaxKL of Filippi, Cappé and Garivier 2010, and the inverse is the dual form of
+Honda and Takemura 2010.
 """
 
 cimport numpy as cnp

@@ -1,4 +1,6 @@
+from klucb._core.columns cimport Column
 from klucb._core.family cimport Family
+from klucb._core.threshold cimport Threshold
 
 
 cdef extern from "<fenv.h>" nogil:
@@ -7,31 +9,39 @@ cdef extern from "<fenv.h>" nogil:
     int feclearexcept(int)
 
 
+# Append only: cached numba code holds these numbers.
 cdef enum Operation:
-    LOWER
+    LOWER  # of a mean and a level
     UPPER
-    DIVERGENCE
-    INDEX
+    DIVERGENCE  # of two means
+    INDEX  # of a sum, a count and t
+    MEAN  # of a sum and a count; impossible totals give NaN, and are not refused
+    LEVEL  # of a count and t
 
 
-cdef struct Column:
-    char* data
-    Py_ssize_t stride  # in bytes
-
-
-cdef struct Job:
+# What is computed for each element, and the first element that was refused.
+cdef struct Formula:
     Operation operation
     Family family
-    double alpha
-    double c
-    Column inputs[3]  # two, or sums, counts and t
-    Column out
+    Threshold threshold
     bint refused  # set when an element was outside the domain, and not for being NaN
-    double culprit[3]  # the first such element
+    double culprit[3]
 
 
-cdef double evaluate(const Job* job, double first, double second, double t) noexcept nogil
-cdef void run(Job* job, Py_ssize_t n) noexcept nogil
+cdef double evaluate(const Formula* formula, double first, double second, double t) noexcept nogil
+cdef bint solve_block(
+    Formula* formula, const double* first, const double* second, const double* t, double* out, int n
+) noexcept nogil
+cdef void solve_columns(
+    Formula* formula, const Column* inputs, Column out, Py_ssize_t n
+) noexcept nogil
+
+
+cdef inline void describe(
+    Formula* formula, Operation operation, Family family, double alpha, double c
+) noexcept nogil:
+    formula.operation, formula.family, formula.refused = operation, family, False
+    formula.threshold = Threshold(alpha, c, 0)
 
 
 cdef inline int raised_flags() noexcept nogil:

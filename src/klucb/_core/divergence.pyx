@@ -56,22 +56,22 @@ cdef double gamma(double shape, double p, double q) noexcept nogil:
     return scaled(shape, p - q, q) - shape * log_ratio(p, q)
 
 
-cdef double pascal(double size, double p, double q) noexcept nogil:
-    """The masses (size, p) against (size, q) brought to the same total."""
-    cdef double before = size + p, after = size + q
+cdef double pascal(double shape, double p, double q) noexcept nogil:
+    """The masses (shape, p) against (shape, q) brought to the same total."""
+    cdef double before = shape + p, after = shape + q
     cdef double moved, left, grown, kept, total
     if q == 0:
         return INFINITY
     if p == 0:
-        return size * log1p(q / size) if 1e-200 < q < 1e200 else (
-            q if q < 1 else size * log_ratio(after, size)
+        return shape * log1p(q / shape) if 1e-200 < q < 1e200 else (
+            q if q < 1 else shape * log_ratio(after, shape)
         )
-    moved = scaled(size, q - p, after)
+    moved = scaled(shape, q - p, after)
     if fabs(moved) < TINY and p < TINY:
-        return term(p, q, q - p)  # both means are far below size: the Poisson limit
-    left, grown = scaled(size, before, after), scaled(q, before, after)
+        return term(p, q, q - p)  # both means are far below shape: the Poisson limit
+    left, grown = scaled(shape, before, after), scaled(q, before, after)
     kept = log_ratio(before, after)
-    total = term(size, left, -moved) if TINY < left < HUGE else -moved - size * kept
+    total = term(shape, left, -moved) if TINY < left < HUGE else -moved - shape * kept
     if grown > TINY:
         return total + term(p, grown, moved)
     return total + moved - p * (log_ratio(q, p) + kept)
@@ -91,9 +91,9 @@ cdef double divergence(const Family* family, double p, double q) noexcept nogil:
     if family.form == FORM_UNIT:
         return term(p, q, q - p) + term(1 - p, 1 - q, p - q)
     if family.form == FORM_GAMMA:
-        return gamma(family.size, p, q)
+        return gamma(family.shape, p, q)
     if family.form == FORM_PASCAL:
-        return pascal(family.size, p, q)
+        return pascal(family.shape, p, q)
     if family.form == FORM_GAUSSIAN:
-        return gaussian(family.size, p, q)
+        return gaussian(family.sigma, p, q)
     return interval(family, p, q)

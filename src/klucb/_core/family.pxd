@@ -17,7 +17,10 @@ cdef extern from "family.h" nogil:
         double unit
         double per_unit
         double weight
-        double size
+        double trials
+        double shape
+        double sigma
+        bint stretched
 
 
 cdef class FamilyBase:
@@ -29,6 +32,11 @@ cdef Family make_family(int kind, double first, double second) noexcept nogil
 cdef const Family* bernoulli() noexcept nogil
 cdef const Family* family_of(object family) except NULL
 cdef double mean_of(const Family* family, double total, double count) noexcept nogil
+
+
+cdef inline Family plain(Form form, double high) noexcept nogil:
+    """A form on [0, high], not rescaled."""
+    return Family(form, 0, high, 1, 1, 1, 1, 1, 1, False)
 
 
 cdef inline bint holds(const Family* family, double mean) noexcept nogil:
@@ -53,9 +61,9 @@ cdef inline double variance_near(const Family* family, double q, double reach) n
     if family.form == FORM_UNIT:
         return (q + reach) * (1 - q + reach)
     if family.form == FORM_GAUSSIAN:
-        return family.size * family.size
+        return family.sigma * family.sigma
     if is_ratio(family):
-        return (q + reach) * ((q + reach) / family.size + (family.form == FORM_PASCAL))
+        return (q + reach) * ((q + reach) / family.shape + (family.form == FORM_PASCAL))
     if family.high > DBL_MAX:
         return q + reach
-    return (q - family.low + reach) * (family.high - q + reach) / max(family.size, 1.0)
+    return (q - family.low + reach) * (family.high - q + reach) / family.trials

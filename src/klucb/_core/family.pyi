@@ -1,16 +1,20 @@
-BERNOULLI: int
-BOUNDED: int
-BINOMIAL: int
-POISSON: int
-EXPONENTIAL: int
-GAMMA: int
-GAUSSIAN: int
-NEGATIVE_BINOMIAL: int
+from typing_extensions import disjoint_base
+
+KINDS: dict[str, int]
 SHAPE_RANGE: tuple[float, float]
 
+@disjoint_base
 class FamilyBase:
     def __init__(self, kind: int, first: float = 0, second: float = 0) -> None: ...
     @property
     def _code(self) -> tuple[int, float, float]: ...
     @property
     def _range(self) -> tuple[float, float]: ...
+    @property
+    def _trials(self) -> float: ...
+    @property
+    def _shape(self) -> float: ...
+    @property
+    def _positive(self) -> bool: ...
+
+def check_family(family: object) -> None: ...

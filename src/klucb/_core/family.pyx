@@ -4,7 +4,7 @@ from libc.math cimport INFINITY, NAN, fabs, floor, frexp, isfinite, ldexp
 
 
 # The same numbers as in capi.pxd and klucb.h.
-cpdef enum:
+cdef enum:
     BERNOULLI = 0
     BOUNDED = 1
     BINOMIAL = 2
@@ -13,6 +13,17 @@ cpdef enum:
     GAMMA = 5
     GAUSSIAN = 6
     NEGATIVE_BINOMIAL = 7
+
+KINDS = {
+    "Bernoulli": BERNOULLI,
+    "Bounded": BOUNDED,
+    "Binomial": BINOMIAL,
+    "Poisson": POISSON,
+    "Exponential": EXPONENTIAL,
+    "Gamma": GAMMA,
+    "Gaussian": GAUSSIAN,
+    "NegativeBinomial": NEGATIVE_BINOMIAL,
+}
 
 # Within these, a shape times a ratio of masses can neither overflow nor underflow.
 cdef double SMALLEST_SHAPE = 1e-100
@@ -24,7 +35,7 @@ cdef Family UNIT = make_family(BERNOULLI, 0, 0)
 
 cdef Family make_family(int kind, double first, double second) noexcept nogil:
     """Return the family, or one of FORM_INVALID that holds no mean."""
-    cdef Family family = Family(FORM_INVALID, 0, INFINITY, 1, 1, 1, 1)
+    cdef Family family = plain(FORM_INVALID, INFINITY)
     cdef int exponent = 0
     if kind == BERNOULLI:
         family.form, family.high = FORM_UNIT, 1
@@ -33,19 +44,19 @@ cdef Family make_family(int kind, double first, double second) noexcept nogil:
         exponent = min(max(exponent, -1000), 1000)
         family.form, family.low, family.high = FORM_INTERVAL, first, second
         family.unit, family.per_unit = ldexp(1, -exponent), ldexp(1, exponent)
-        family.weight, family.size = second * family.unit - first * family.unit, 0
+        family.weight, family.stretched = second * family.unit - first * family.unit, True
     elif kind == BINOMIAL and 1 <= first <= LARGEST_SHAPE and first == floor(first):
-        family.form, family.high, family.size = FORM_INTERVAL, first, first
+        family.form, family.high, family.trials = FORM_INTERVAL, first, first
     elif kind == POISSON:
         family.form = FORM_INTERVAL
     elif kind == EXPONENTIAL:
         family.form = FORM_GAMMA
     elif kind == GAMMA and SMALLEST_SHAPE <= first <= LARGEST_SHAPE:
-        family.form, family.size = FORM_GAMMA, first
+        family.form, family.shape = FORM_GAMMA, first
     elif kind == NEGATIVE_BINOMIAL and SMALLEST_SHAPE <= first <= LARGEST_SHAPE:
-        family.form, family.size = FORM_PASCAL, first
+        family.form, family.shape = FORM_PASCAL, first
     elif kind == GAUSSIAN and 0 < first < INFINITY:
-        family.form, family.low, family.size = FORM_GAUSSIAN, -INFINITY, first
+        family.form, family.low, family.sigma = FORM_GAUSSIAN, -INFINITY, first
     else:
         family.low = NAN
     return family
@@ -58,13 +69,18 @@ cdef const Family* bernoulli() noexcept nogil:
 cdef const Family* family_of(object family) except NULL:
     if family is None:
         return &UNIT
-    if not isinstance(family, FamilyBase) or (<FamilyBase>family)._code is None:
+    if not isinstance(family, FamilyBase):
         raise TypeError(f"family must be a family such as klucb.Poisson(), got {family!r}")
+    if (<FamilyBase>family)._code is None:
+        raise TypeError(f"family {type(family).__name__} must call its base's __init__")
     return &(<FamilyBase>family).family
 
 
 cdef double mean_of(const Family* family, double total, double count) noexcept nogil:
-    """Return total / count (0 for no pulls), or NaN if no rewards of the family sum so."""
+    """Return total / count (0 for no pulls), or NaN if no rewards of the family sum so.
+
+    This is the one test of whether totals are possible.
+    """
     cdef double slack = 0
     if not (isfinite(total) and 0 <= count < INFINITY) or family.form == FORM_INVALID:
         return NAN
@@ -85,8 +101,28 @@ cdef class FamilyBase:
         if self._code is not None:
             raise TypeError("a family cannot be changed")
         self.family = make_family(kind, first, second)
+        if self.family.form == FORM_INVALID:
+            raise ValueError(f"use a family such as klucb.Poisson(), got {(kind, first, second)}")
         self._code = (kind, first, second)
 
     @property
     def _range(self):
         return self.family.low, self.family.high
+
+    @property
+    def _trials(self):
+        return self.family.trials
+
+    @property
+    def _shape(self):
+        return self.family.shape
+
+    @property
+    def _positive(self):
+        """Whether 0 ends the range, though no member can pay it."""
+        return self.family.form == FORM_GAMMA
+
+
+def check_family(family):
+    """Refuse what is neither a family nor None."""
+    family_of(family)

@@ -7,7 +7,7 @@ from libc.math cimport INFINITY, NAN, exp, expm1, isinf, log1p, sqrt
 
 from klucb._core.divergence cimport excess, scaled
 from klucb._core.family cimport (
-    FORM_GAUSSIAN, FORM_INTERVAL, FORM_PASCAL, FORM_UNIT, Form, bernoulli, holds, is_ratio,
+    FORM_GAUSSIAN, FORM_INTERVAL, FORM_PASCAL, FORM_UNIT, Form, bernoulli, holds, is_ratio, plain,
 )
 
 
@@ -28,7 +28,7 @@ cdef extern from "formulas.h" nogil:
 
     Masses to_masses(const Family*, Form, bint upper, double mean, double level)
     double to_bound(const Family*, Form, bint upper, double mean, Point root)
-    double guess_decay(double relative_level, double share)
+    double guess_decay(double relative_level, double fraction)
     Point decay_to_point(double shrink, double y)
     Point take_step(
         Point, double per_moved, double grow, double per_total, double residual, double* size
@@ -93,11 +93,11 @@ cdef inline Point refine(Masses m, double per_total, Point point, int* steps) no
 
 
 cdef inline Point start(Masses m, double per_total) noexcept nogil:
-    cdef double share = m.grow * per_total, moved
+    cdef double fraction = m.grow * per_total, moved
     if not (m.level < SHALLOW * min(m.shrink, m.grow) and 1e-100 < m.level < 1e100):
-        return decay_to_point(m.shrink, guess_decay(m.level / m.shrink, share))
+        return decay_to_point(m.shrink, guess_decay(m.level / m.shrink, fraction))
     # Two terms of the root's series are as good here, and need no division.
-    moved = sqrt(2 * share * m.shrink * m.level) + (2 / 3.0) * (1 - 2 * share) * m.level
+    moved = sqrt(2 * fraction * m.shrink * m.level) + (2 / 3.0) * (1 - 2 * fraction) * m.level
     return Point(moved, m.shrink - moved)
 
 
@@ -177,21 +177,21 @@ cdef double ratio_bound(
         # What is left may underflow although the bound is finite.
         decay = drained_decay(m)
         if family.form == FORM_PASCAL:
-            mean += family.size
+            mean += family.shape
         if decay < 700:
             return mean * exp(decay)
         factor = exp(decay / 3)
         return mean * factor * factor * factor
     root = solve(m, False, steps)
-    if not upper and root.moved * NEGLIGIBLE > family.size:
+    if not upper and root.moved * NEGLIGIBLE > family.shape:
         if family.form == FORM_PASCAL:
             mean = root.left if root.left < root.moved else mean - root.moved
-        return scaled(mean, family.size, root.moved)  # moved / size could overflow
+        return scaled(mean, family.shape, root.moved)  # moved / shape could overflow
     return to_bound(family, family.form, upper, mean, root)
 
 
 cdef inline double unit_bound(bint upper, double mean, double level, int* steps) noexcept nogil:
-    cdef Family unit = Family(FORM_UNIT, 0, 1, 1, 1, 1, 1)
+    cdef Family unit = plain(FORM_UNIT, 1)
     if not (0 <= mean <= 1 and level > 0):
         return mean if level == 0 and 0 <= mean <= 1 else NAN
     return to_bound(
@@ -211,7 +211,7 @@ cdef double counted_bound(
     if level == 0:
         return mean
     if family.form == FORM_GAUSSIAN:
-        return gaussian_bound(family.size, upper, mean, level)
+        return gaussian_bound(family.sigma, upper, mean, level)
     if is_ratio(family):
         return ratio_bound(family, upper, mean, level, steps)
     m = to_masses(family, FORM_INTERVAL, upper, mean, level)

@@ -1,9 +1,20 @@
-from typing import Any, overload
+# mypy: disable-error-code="overload-overlap"
+from collections.abc import Sequence
+from typing import Any, Protocol, TypeAlias, TypeVar, overload, type_check_only
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
-from klucb._core.arrays import Floats
+from klucb._arguments.arrays import Floats
 from klucb._core.family import FamilyBase
+
+@type_check_only
+class _OverridesUfuncs(Protocol):
+    def __array_ufunc__(self, *arguments: Any, **options: Any) -> Any: ...
+
+_Plain: TypeAlias = float | NDArray[Any] | Sequence[Any]
+# pandas, xarray and Dask arrays come back as themselves.
+_Foreign = TypeVar("_Foreign", bound=_OverridesUfuncs)
 
 klucb_kl: np.ufunc
 klucb_upper: np.ufunc
@@ -12,12 +23,27 @@ klucb_family_kl: np.ufunc
 klucb_family_upper: np.ufunc
 klucb_family_lower: np.ufunc
 klucb_family_index: np.ufunc
+klucb_family_mean: np.ufunc
+klucb_level: np.ufunc
 
-# pandas, xarray, Dask and masked arrays come back as themselves, hence Any.
 @overload
 def kl(p: float, q: float, *, family: FamilyBase | None = None, out: None = None) -> float: ...
 @overload
-def kl(p: Any, q: Any, *, family: FamilyBase | None = None, out: Floats | None = None) -> Any: ...
+def kl(
+    p: _Plain, q: _Plain, *, family: FamilyBase | None = None, out: Floats | None = None
+) -> Floats: ...
+@overload
+def kl(
+    p: _Foreign, q: ArrayLike, *, family: FamilyBase | None = None, out: None = None
+) -> _Foreign: ...
+@overload
+def kl(
+    p: _Plain, q: _Foreign, *, family: FamilyBase | None = None, out: None = None
+) -> _Foreign: ...
+@overload
+def kl(
+    p: ArrayLike, q: ArrayLike, *, family: FamilyBase | None = None, out: Floats | None = None
+) -> Floats: ...
 @overload
 def upper_bound(
     mean: float,
@@ -29,13 +55,40 @@ def upper_bound(
 ) -> float: ...
 @overload
 def upper_bound(
-    mean: Any,
-    level: Any,
+    mean: _Plain,
+    level: _Plain,
     *,
     family: FamilyBase | None = None,
     out: Floats | None = None,
     threads: int = 1,
-) -> Any: ...
+) -> Floats: ...
+@overload
+def upper_bound(
+    mean: _Foreign,
+    level: ArrayLike,
+    *,
+    family: FamilyBase | None = None,
+    out: None = None,
+    threads: int = 1,
+) -> _Foreign: ...
+@overload
+def upper_bound(
+    mean: _Plain,
+    level: _Foreign,
+    *,
+    family: FamilyBase | None = None,
+    out: None = None,
+    threads: int = 1,
+) -> _Foreign: ...
+@overload
+def upper_bound(
+    mean: ArrayLike,
+    level: ArrayLike,
+    *,
+    family: FamilyBase | None = None,
+    out: Floats | None = None,
+    threads: int = 1,
+) -> Floats: ...
 @overload
 def lower_bound(
     mean: float,
@@ -47,10 +100,37 @@ def lower_bound(
 ) -> float: ...
 @overload
 def lower_bound(
-    mean: Any,
-    level: Any,
+    mean: _Plain,
+    level: _Plain,
     *,
     family: FamilyBase | None = None,
     out: Floats | None = None,
     threads: int = 1,
-) -> Any: ...
+) -> Floats: ...
+@overload
+def lower_bound(
+    mean: _Foreign,
+    level: ArrayLike,
+    *,
+    family: FamilyBase | None = None,
+    out: None = None,
+    threads: int = 1,
+) -> _Foreign: ...
+@overload
+def lower_bound(
+    mean: _Plain,
+    level: _Foreign,
+    *,
+    family: FamilyBase | None = None,
+    out: None = None,
+    threads: int = 1,
+) -> _Foreign: ...
+@overload
+def lower_bound(
+    mean: ArrayLike,
+    level: ArrayLike,
+    *,
+    family: FamilyBase | None = None,
+    out: Floats | None = None,
+    threads: int = 1,
+) -> Floats: ...

@@ -1,4 +1,4 @@
-# cython: binding=False, embedsignature=True, embedsignature.format=clinic
+# cython: embedsignature=True, embedsignature.format=clinic
 """`kl` and the bounds: a direct path for Python numbers, and ufuncs for everything else."""
 
 cimport numpy as cnp
@@ -6,16 +6,20 @@ from cpython.exc cimport PyErr_Occurred
 from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_Check
 from cpython.long cimport PyLong_Check
 from libc.math cimport INFINITY, isnan
+from libc.stdlib cimport malloc
 
 from klucb._core.batch cimport (
-    DIVERGENCE, INDEX, LOWER, UPPER, Column, Job, Operation, raised_flags, restore_flags, run,
+    DIVERGENCE, INDEX, LEVEL, LOWER, MEAN, UPPER, Formula, Operation, describe, raised_flags,
+    restore_flags, solve_columns,
 )
+from klucb._core.columns cimport FLOAT64, Column
 from klucb._core.divergence cimport divergence
 from klucb._core.family cimport Family, FamilyBase, family_of, holds, make_family
 from klucb._core.solver cimport bernoulli_lower, bernoulli_upper, bound
 
-from klucb._core.arrays import apply, real
-from klucb._core.errors import bad_totals, outside
+from klucb._arguments.calling import apply
+from klucb._arguments.errors import bad_totals, outside
+from klucb._arguments.numbers import real
 
 cnp.import_array()
 cnp.import_umath()
@@ -38,59 +42,76 @@ cdef object refusal(Operation operation, const Family* family, double a, double 
     return ValueError(f"level must be in [0, inf], got {b!r}")
 
 
-cdef int refuse(const Job* job) except -1 with gil:
+cdef int refuse(const Formula* formula) except -1 with gil:
     # NumPy may call the loop again before it looks for an error: keep the first.
     if PyErr_Occurred():
         return -1
-    raise refusal(job.operation, &job.family, job.culprit[0], job.culprit[1], job.culprit[2])
+    raise refusal(
+        formula.operation, &formula.family,
+        formula.culprit[0], formula.culprit[1], formula.culprit[2],
+    )
 
 
 cdef extern from *:
     """
     /* Leaves the exception set for NumPy, which checks for one after its loops. */
-    #define REFUSE(function, job) ((void)(function)(job))
+    #define REFUSE(function, formula) ((void)(function)(formula))
     """
-    void REFUSE(int (*)(const Job*) except -1 nogil, const Job*) noexcept nogil
+    void REFUSE(int (*)(const Formula*) except -1 nogil, const Formula*) noexcept nogil
+
+
+# A ufunc's arguments are its operands, then alpha and c if it has a threshold, then the three
+# numbers of a family's code if it has one, then `out`.
+cdef struct Variant:
+    Operation operation
+    int operands
+    bint has_threshold
+    bint has_family
 
 
 cdef void loop(char** args, Sizes sizes, Sizes steps, void* data) noexcept nogil:
-    """The operands, then the constants (alpha and c, then the family's code), then `out`."""
-    cdef Job job
-    cdef int i, position = 2
+    cdef const Variant* variant = <Variant*>data
+    cdef Formula formula
+    cdef Column inputs[3]
     cdef double constants[5]
-    job.operation = <Operation>(<size_t>data // 2)
-    job.alpha = job.c = 0
+    cdef int i, position = variant.operands
     if sizes[0] == 0:
         return
-    if job.operation == INDEX:
-        position = 3
     for i in range(position):
-        job.inputs[i] = Column(args[i], steps[i])
+        inputs[i] = Column(args[i], steps[i], FLOAT64)
     constants[:] = [0, 0, 0, 0, 0]
-    for i in range(0 if job.operation == INDEX else 2, 5 if <size_t>data % 2 else 2):
+    for i in range(0 if variant.has_threshold else 2, 5 if variant.has_family else 2):
         constants[i] = (<double*>args[position])[0]
         position += 1
-    job.alpha, job.c = constants[0], constants[1]
-    job.family = make_family(<int>constants[2], constants[3], constants[4])
-    job.out = Column(args[position], steps[position])
-    run(&job, sizes[0])
-    if job.refused:
-        REFUSE(refuse, &job)
+    describe(
+        &formula, variant.operation, make_family(<int>constants[2], constants[3], constants[4]),
+        constants[0], constants[1],
+    )
+    solve_columns(&formula, inputs, Column(args[position], steps[position], FLOAT64), sizes[0])
+    if formula.refused:
+        REFUSE(refuse, &formula)
 
 
 cdef cnp.PyUFuncGenericFunction LOOPS[1]
-cdef void* VARIANTS[8]
 cdef char DOUBLES[9]
 LOOPS[0] = <cnp.PyUFuncGenericFunction>loop
 DOUBLES[:] = [cnp.NPY_DOUBLE] * 9
 
 
-cdef object make_ufunc(char* name, Operation operation, bint with_family):
-    cdef size_t variant = 2 * operation + with_family
-    VARIANTS[variant] = <void*>variant
+# What NumPy points into for as long as a ufunc lives, which is for ever.
+cdef struct Record:
+    Variant variant
+    void* data
+
+
+cdef object make_ufunc(char* name, Variant variant):
+    cdef Record* record = <Record*>malloc(sizeof(Record))
+    if record == NULL:
+        raise MemoryError()
+    record.variant, record.data = variant, &record.variant
+    inputs = variant.operands + 2 * variant.has_threshold + 3 * variant.has_family
     ufunc = cnp.PyUFunc_FromFuncAndData(
-        LOOPS, VARIANTS + variant, DOUBLES, 1,
-        (5 if operation == INDEX else 2) + 3 * with_family, 1, cnp.PyUFunc_None, name, "", 0,
+        LOOPS, &record.data, DOUBLES, 1, inputs, 1, cnp.PyUFunc_None, name, "", 0
     )
     try:
         ufunc.__module__ = __name__  # lets pickle find it without a search
@@ -99,13 +120,16 @@ cdef object make_ufunc(char* name, Operation operation, bint with_family):
     return ufunc
 
 
-klucb_kl = make_ufunc("klucb_kl", DIVERGENCE, False)
-klucb_upper = make_ufunc("klucb_upper", UPPER, False)
-klucb_lower = make_ufunc("klucb_lower", LOWER, False)
-klucb_family_kl = make_ufunc("klucb_family_kl", DIVERGENCE, True)
-klucb_family_upper = make_ufunc("klucb_family_upper", UPPER, True)
-klucb_family_lower = make_ufunc("klucb_family_lower", LOWER, True)
-klucb_family_index = make_ufunc("klucb_family_index", INDEX, True)
+# Pickled Dask graphs hold these names.
+klucb_kl = make_ufunc("klucb_kl", Variant(DIVERGENCE, 2, False, False))
+klucb_upper = make_ufunc("klucb_upper", Variant(UPPER, 2, False, False))
+klucb_lower = make_ufunc("klucb_lower", Variant(LOWER, 2, False, False))
+klucb_family_kl = make_ufunc("klucb_family_kl", Variant(DIVERGENCE, 2, False, True))
+klucb_family_upper = make_ufunc("klucb_family_upper", Variant(UPPER, 2, False, True))
+klucb_family_lower = make_ufunc("klucb_family_lower", Variant(LOWER, 2, False, True))
+klucb_family_index = make_ufunc("klucb_family_index", Variant(INDEX, 3, True, True))
+klucb_family_mean = make_ufunc("klucb_family_mean", Variant(MEAN, 2, False, True))
+klucb_level = make_ufunc("klucb_level", Variant(LEVEL, 2, True, False))
 
 cdef tuple PLAIN = (klucb_lower, klucb_upper, klucb_kl)
 cdef tuple WITH_FAMILY = (klucb_family_lower, klucb_family_upper, klucb_family_kl)
@@ -161,10 +185,30 @@ cdef object call_ufunc(Operation operation, first, second, family, out, threads)
 def kl(p, q, *, family=None, out=None):
     """Return the KL divergence d(p, q) between the family's members with means p and q.
 
-    Two Python numbers give a float. Anything else goes to a NumPy ufunc, and broadcasts.
-    NaN gives NaN; any other mean outside the family's range raises ValueError.
+    Parameters
+    ----------
+    p, q : float or array_like
+        Means in the family's range. They broadcast.
+    family : Family, optional
+        The kind of rewards: by default Bernoulli, which suits any in [0, 1].
+    out : ndarray, optional
+        Receives the result. It may be an input.
 
-    >>> round(kl(0.5, 0.25), 12)
+    Returns
+    -------
+    float or ndarray
+        A float for two Python numbers. pandas, xarray, Dask and masked arrays come back as
+        themselves. NaN gives NaN.
+
+    Raises
+    ------
+    ValueError
+        If a mean is outside the family's range.
+
+    Examples
+    --------
+    >>> import klucb
+    >>> round(klucb.kl(0.5, 0.25), 12)
     0.143841036226
     """
     return call(DIVERGENCE, p, q, family, out, ONE)
@@ -173,19 +217,70 @@ def kl(p, q, *, family=None, out=None):
 def upper_bound(mean, level, *, family=None, out=None, threads=1):
     """Return the largest q >= mean with kl(mean, q) <= level.
 
-    Two Python numbers give a float. Anything else goes to a NumPy ufunc, and broadcasts.
-    NaN gives NaN; a mean outside the family's range or a negative level raises ValueError.
+    Parameters
+    ----------
+    mean : float or array_like
+        In the family's range.
+    level : float or array_like
+        In [0, inf], such as log(1 / delta) / N after N rewards. It broadcasts with `mean`.
+    family : Family, optional
+        The kind of rewards: by default Bernoulli, which suits any in [0, 1].
+    out : ndarray, optional
+        Receives the result. It may be an input.
+    threads : int, default 1
+        How many threads share a large array.
 
-    >>> round(upper_bound(0.5, 0.1), 12)
+    Returns
+    -------
+    float or ndarray
+        A float for two Python numbers. pandas, xarray, Dask and masked arrays come back as
+        themselves. NaN gives NaN.
+
+    Raises
+    ------
+    ValueError
+        If a mean or a level is outside its range.
+
+    Examples
+    --------
+    >>> import klucb
+    >>> round(klucb.upper_bound(0.5, 0.1), 12)
     0.712878631456
     """
     return call(UPPER, mean, level, family, out, threads)
 
 
 def lower_bound(mean, level, *, family=None, out=None, threads=1):
-    """Return the least q <= mean with kl(mean, q) <= level. See `upper_bound`.
+    """Return the least q <= mean with kl(mean, q) <= level.
 
-    >>> round(lower_bound(0.5, 0.1), 12)
+    Parameters
+    ----------
+    mean : float or array_like
+        In the family's range.
+    level : float or array_like
+        In [0, inf], such as log(1 / delta) / N after N rewards. It broadcasts with `mean`.
+    family : Family, optional
+        The kind of rewards: by default Bernoulli, which suits any in [0, 1].
+    out : ndarray, optional
+        Receives the result. It may be an input.
+    threads : int, default 1
+        How many threads share a large array.
+
+    Returns
+    -------
+    float or ndarray
+        A float for two Python numbers. pandas, xarray, Dask and masked arrays come back as
+        themselves. NaN gives NaN.
+
+    Raises
+    ------
+    ValueError
+        If a mean or a level is outside its range.
+
+    Examples
+    --------
+    >>> import klucb
+    >>> round(klucb.lower_bound(0.5, 0.1), 12)
     0.287121368544
     """
     return call(LOWER, mean, level, family, out, threads)

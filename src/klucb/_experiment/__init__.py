@@ -1,1 +1,1 @@
-"""Live tests, stopping, replay and saved state."""
+"""Live tests, verdicts and replay."""

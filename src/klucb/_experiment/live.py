@@ -1,31 +1,40 @@
 """A live test: a policy, and the pulls whose rewards have yet to arrive."""
 
+from __future__ import annotations
+
 import reprlib
 from collections import Counter
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Generic
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from klucb._core.arrays import real, whole, within
-from klucb._core.labels import Label, plain_label, unknown_arm
-from klucb._experiment.batches import plan_batch
-from klucb._experiment.confidence import Report, clear_winners, intervals, means_of
-from klucb._policies.base import MOST_ROUNDS, Policy
-from klucb._policies.state import State, check_header, field, header
-from klucb._support import public
+from klucb._arguments.arrays import within
+from klucb._arguments.labels import Label, labelled_rewards, plain_label, unknown_arm
+from klucb._arguments.numbers import MOST_ROUNDS, real, whole
+from klucb._experiment.confidence import Report, clear_winners, intervals
+from klucb._indices import means_of
+from klucb._policies.base import AnyL, Policy
+from klucb._policies.contract import Handle
+from klucb._support.state import State, check_header, field, header
 
 # The list that `assign` returns, and its working arrays, take about 50 bytes a pull.
 _LARGEST_BATCH = 10**8
 
 
-@public
-class Experiment:
+class Experiment(Generic[AnyL]):
     """Runs a policy where rewards come late and in batches. Threads may share one.
 
+    Parameters
+    ----------
+    policy : Policy
+        It is played, not copied.
+
+    Examples
+    --------
     >>> import klucb
-    >>> experiment = Experiment(klucb.KLUCBPlus(["old", "new"], seed=0))
+    >>> experiment = klucb.Experiment(klucb.KLUCBPlus(["old", "new"], ties="first"))
     >>> sorted(experiment.assign(4))
     ['new', 'new', 'old', 'old']
     >>> experiment.record("new", 1)
@@ -33,85 +42,150 @@ class Experiment:
     {'old': 2, 'new': 1}
     """
 
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, policy: Policy[AnyL]) -> None:
         if not isinstance(policy, Policy):
             raise TypeError(f"policy must be a policy such as klucb.KLUCB(2), got {policy!r}")
-        self._policy = policy
+        self._policy, self._handle = policy, Handle(policy)
         self._pending: Counter[Label] = Counter()  # removed arms stay until they are settled
         self._removed = 0
 
     @property
-    def policy(self) -> Policy:
+    def policy(self) -> Policy[AnyL]:
         """The policy, which has seen the recorded rewards and nothing else."""
         return self._policy
 
     @property
-    def arms(self) -> tuple[Label, ...]:
+    def arms(self) -> tuple[AnyL, ...]:
         """The labels."""
         return self._policy.arms
 
     @property
     def pending(self) -> dict[Label, int]:
         """The pulls that await a reward, for each arm and any removed arm that still has some."""
-        with self._policy._lock:
+        with self._handle.lock:
             return dict.fromkeys(self.arms, 0) | self._pending
 
-    def assign(self, n: int = 1) -> list[Label]:
-        """Return the arms for n more pulls, and hold them as pending.
+    def assign(self, n: int = 1) -> list[AnyL]:
+        """Return the arms for more pulls, and hold them as pending.
 
         An arm with no reward yet gets an equal share of what is pending. For the others, each
         pending reward is taken to be the arm's lower confidence bound.
+
+        Parameters
+        ----------
+        n : int, default 1
+            How many pulls, at most 10**8.
+
+        Returns
+        -------
+        list of str or int
+            A label for each.
+
+        Examples
+        --------
+        >>> import klucb
+        >>> experiment = klucb.Experiment(klucb.KLUCBPlus(["old", "new"], ties="first"))
+        >>> experiment.assign(2)
+        ['old', 'new']
         """
         n, policy = whole("n", n, 0, _LARGEST_BATCH), self._policy
-        with policy._lock:
-            if n == 1 and not any(arm in policy._positions for arm in self._pending):
+        with self._handle.lock:
+            if n == 1 and not any(arm in self._handle.positions for arm in self._pending):
                 arm = policy.select()
                 self._pending[arm] += 1
                 return [arm]
             pending = np.array([self._pending[arm] for arm in policy.arms], dtype=float)
-            with policy._drawing():
-                positions = plan_batch(policy, pending, n)
-            chosen: list[Label] = np.array(policy.arms, dtype=object)[positions].tolist()
+            positions = self._handle.plan(pending, n)
+            chosen: list[AnyL] = np.array(policy.arms, dtype=object)[positions].tolist()
             given = zip(policy.arms, np.bincount(positions).tolist(), strict=False)
-            self._pending.update({arm: count for arm, count in given if count})
+            self._set_pending({arm: self._pending[arm] + count for arm, count in given if count})
             return chosen
 
     def record(self, arm: Label, reward: float) -> None:
-        """Settle one pending pull. A removed arm's reward is accepted, and teaches nothing."""
+        """Settle one pending pull. A removed arm's reward is accepted, and teaches nothing.
+
+        Parameters
+        ----------
+        arm : str or int
+            The label of an arm that has a pull pending.
+        reward : float
+            In the family's range.
+
+        Examples
+        --------
+        >>> import klucb
+        >>> experiment = klucb.Experiment(klucb.KLUCBPlus(["old", "new"], ties="first"))
+        >>> arms = experiment.assign(2)
+        >>> experiment.record("new", 1)
+        >>> experiment.pending
+        {'old': 1, 'new': 0}
+        """
         arm, policy = plain_label("arm", arm), self._policy
-        with policy._lock:
+        with self._handle.lock:
             self._check_pending("arm", arm, 1)
-            if arm in policy._positions:
-                policy.update(arm, reward)
+            if arm in self._handle.positions:
+                self._settle({arm: 1}, policy.update, arm, reward)
             else:
-                value = np.array([real("reward", reward)])
-                within("reward", value, policy._engine.low, policy._engine.high)
-            self._settle(arm, 1)
+                within("reward", np.array([real("reward", reward)]), *self._handle.reward_range)
+                self.cancel(arm)
 
     def record_many(self, arms: Iterable[Label], rewards: ArrayLike) -> None:
-        """Settle pending pulls in order. If any is refused, none is settled."""
-        policy = self._policy
-        labels, values = policy._check_batch(arms, rewards)
+        """Settle pending pulls in order: all of them, or after an error none.
+
+        Parameters
+        ----------
+        arms : iterable of str or int
+            The label of each pull.
+        rewards : array_like
+            The reward of each.
+
+        Examples
+        --------
+        >>> import klucb
+        >>> experiment = klucb.Experiment(klucb.KLUCBPlus(["old", "new"], ties="first"))
+        >>> arms = experiment.assign(2)
+        >>> experiment.record_many(arms, [0, 1])
+        >>> experiment.policy.sums
+        array([0., 1.])
+        """
+        labels, values = labelled_rewards(arms, rewards)
         settled = Counter(labels)
-        with policy._lock:
+        with self._handle.lock:
             for arm, count in settled.items():
                 self._check_pending("arms", arm, count)
-            if not settled.keys() <= policy._positions.keys():
-                values = values[[arm in policy._positions for arm in labels]]
-                labels = [arm for arm in labels if arm in policy._positions]
-            policy.update_many(labels, values)
-            for arm, count in settled.items():
-                self._settle(arm, count)
+            positions = self._handle.positions
+            if not settled.keys() <= positions.keys():
+                current = np.array([arm in positions for arm in labels])
+                within("rewards", values[~current], *self._handle.reward_range)
+                labels, values = [arm for arm in labels if arm in positions], values[current]
+            self._settle(settled, self._policy.update_many, labels, values)
 
     def cancel(self, arm: Label, n: int = 1) -> None:
-        """Drop n pending pulls that will never report."""
+        """Drop pending pulls that will never report.
+
+        Parameters
+        ----------
+        arm : str or int
+            The arm's label.
+        n : int, default 1
+            How many.
+
+        Examples
+        --------
+        >>> import klucb
+        >>> experiment = klucb.Experiment(klucb.KLUCBPlus(["old", "new"], ties="first"))
+        >>> arms = experiment.assign(2)
+        >>> experiment.cancel("old")
+        >>> experiment.pending
+        {'old': 0, 'new': 1}
+        """
         arm, n = plain_label("arm", arm), whole("n", n, 0)
-        with self._policy._lock:
+        with self._handle.lock:
             self._check_pending("arm", arm, n)
-            self._settle(arm, n)
+            self._set_pending({arm: self._pending[arm] - n})
 
     def _check_pending(self, name: str, arm: Label, n: int) -> None:
-        if arm not in self._pending and arm not in self._policy._positions:
+        if arm not in self._pending and arm not in self._handle.positions:
             raise unknown_arm(name, arm, self.arms)
         if n > self._pending[arm]:
             raise ValueError(
@@ -119,31 +193,92 @@ class Experiment:
                 f"got {n} with {self._pending[arm]} pending"
             )
 
-    def _settle(self, arm: Label, n: int) -> None:
-        self._pending[arm] -= n
-        if not self._pending[arm]:
-            del self._pending[arm]
+    def _set_pending(self, counts: Mapping[Label, int]) -> None:
+        dict.update(self._pending, counts)  # one call in C, which Ctrl-C cannot split
+        for arm, count in counts.items():
+            if not count:
+                del self._pending[arm]
+
+    def _settle(
+        self, settled: Mapping[Label, int], update: Callable[..., None], *data: Any
+    ) -> None:
+        """Settle pulls and call their update. After an error or Ctrl-C, both or neither stand."""
+        before, t = {arm: self._pending[arm] for arm in settled}, self._policy.t
+        try:
+            self._set_pending({arm: before[arm] - n for arm, n in settled.items()})
+            update(*data)
+        except BaseException:
+            if self._policy.t == t:
+                self._set_pending(before)
+            raise
 
     def add_arm(self, arm: Label) -> None:
-        """Add an unplayed arm."""
+        """Add an unplayed arm.
+
+        Parameters
+        ----------
+        arm : str or int
+            A new label.
+
+        Examples
+        --------
+        >>> import klucb
+        >>> experiment = klucb.Experiment(klucb.KLUCBPlus(["old", "new"], ties="first"))
+        >>> experiment.add_arm("bold")
+        >>> experiment.arms
+        ('old', 'new', 'bold')
+        """
         self._policy.add_arm(arm)
 
     def remove_arm(self, arm: Label) -> None:
-        """Stop assigning an arm. Its pending pulls can still be recorded or cancelled."""
-        with self._policy._lock:
-            self._policy.remove_arm(arm)
-            self._removed += 1
+        """Stop assigning an arm. Its pending pulls can still be recorded or cancelled.
+
+        Parameters
+        ----------
+        arm : str or int
+            The label of any arm but the only one.
+
+        Examples
+        --------
+        >>> import klucb
+        >>> experiment = klucb.Experiment(klucb.KLUCBPlus(["old", "new"], ties="first"))
+        >>> experiment.remove_arm("old")
+        >>> experiment.assign(2)
+        ['new', 'new']
+        """
+        with self._handle.lock:
+            removed, arms = self._removed, len(self.arms)
+            try:
+                self._removed += 1
+                self._policy.remove_arm(arm)
+            except BaseException:
+                self._removed = removed + arms - len(self.arms)
+                raise
 
     def report(self, delta: float = 0.05) -> Report:
         """Return each arm's count, mean and interval, and the best arm if one is clear.
 
-        However often you look, the chance of ever naming a wrong arm is at most `delta`. The
-        figures cover every recorded reward, even under a policy that forgets.
+        Parameters
+        ----------
+        delta : float, default 0.05
+            The greatest chance of ever naming a wrong arm, however often you look.
+
+        Returns
+        -------
+        Report
+            It covers every recorded reward, even under a policy that forgets.
+
+        Examples
+        --------
+        >>> import klucb
+        >>> experiment = klucb.Experiment(klucb.KLUCBPlus(["old", "new"], ties="first"))
+        >>> experiment.policy.add_counts([40, 120], [1000, 1000])
+        >>> experiment.report().best
+        'new'
         """
         policy = self._policy
-        with policy._lock:
-            arms, engine, removed = policy.arms, policy._engine, self._removed
-            sums, counts = engine.sum_array.copy(), engine.count_array.copy()
+        with self._handle.lock:
+            arms, (sums, counts), removed = policy.arms, self._handle.totals(), self._removed
             pending = np.array([self._pending[arm] for arm in arms], dtype=np.int64)
         lower, upper = intervals(sums, counts, len(arms) + removed, delta, policy.family)
         winners = np.flatnonzero(clear_winners(lower, upper, np.zeros(len(arms), np.intp)))
@@ -153,7 +288,7 @@ class Experiment:
 
     def _export(self, policy: Any) -> State:
         """Return the state, given the policy's part of it. The caller holds the lock."""
-        pending = [[arm, count] for arm, count in self._pending.items()]
+        pending = [[arm, count] for arm, count in self._pending.items() if count]
         return header("Experiment") | {
             "policy": policy,
             "pending": pending,
@@ -173,7 +308,7 @@ class Experiment:
             self._pending[arm] = whole("pending counts", entry[1], 1, MOST_ROUNDS)
 
     def __getstate__(self) -> State:
-        with self._policy._lock:  # the policy's state must be of the same moment as ours
+        with self._handle.lock:  # the policy's state must be of the same moment as ours
             return self._export(self._policy.__reduce__()[1:])
 
     def __setstate__(self, state: State) -> None:

@@ -1,5 +1,7 @@
 """Evaluating a policy on a log, by rejection sampling."""
 
+from __future__ import annotations
+
 import copy
 import dataclasses
 import math
@@ -10,21 +12,35 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from klucb._core.arrays import Floats, doubles, within
-from klucb._core.labels import Label, label_list
-from klucb._policies.base import Policy
-from klucb._policies.copies import check_policy
-from klucb._support import public
+from klucb._arguments.arrays import Floats, doubles, within
+from klucb._arguments.labels import Label, label_list
+from klucb._arguments.numbers import generator_from
+from klucb._policies.contract import check_policy, handle_of
 
 # The usual conditions for a normal approximation: so many rows, and so many rare outcomes.
 _FEWEST_ROWS = 100
 _FEWEST_RARE = 10
 
 
-@public
 @dataclasses.dataclass(frozen=True)
 class Replay:
-    """A policy's mean reward over the `used` of a log's `rows` that it could be given."""
+    """What `replay` returns. The parameters are its attributes.
+
+    Parameters
+    ----------
+    estimate, standard_error : float
+        The policy's mean reward, and its standard error.
+    used, rows : int
+        How many of the log's rows the policy could be given, and how many there were.
+
+    Examples
+    --------
+    >>> import klucb
+    >>> arms, rewards = [0, 1] * 500, [0, 1, 0, 1, 0, 1, 0, 0] * 125
+    >>> outcome = klucb.replay(klucb.KLUCB(2, seed=0), arms, rewards)
+    >>> outcome.rows
+    1000
+    """
 
     estimate: float
     standard_error: float
@@ -40,17 +56,43 @@ def replay(
     *,
     seed: Any = None,
 ) -> Replay:
-    """Estimate a policy's mean reward from a log of pulls, in the order that they were made.
+    """Estimate a policy's mean reward from a log of pulls.
 
-    A copy of the policy sees only the rows on which it chooses the logged arm. The log must be
-    uniformly random, or give each row's chance of its arm in `propensities`; rows are then
-    thinned, using `seed`, to the rate of the rarest. Warns if too few rows remain.
+    A copy of the policy sees only the rows on which it chooses the logged arm (Li et al. 2011).
+    Warns if too few remain.
+
+    Parameters
+    ----------
+    policy : Policy or object
+        One of ours, or any object with `select()` and `update(arm, reward)`.
+    arms : iterable of str or int
+        The arm of each logged pull, in the order that they were made.
+    rewards : array_like
+        The reward of each.
+    propensities : array_like, optional
+        Each row's chance of its arm, unless the log is uniformly random. Rows are thinned to the
+        rate of the rarest.
+    seed : optional
+        For that thinning: anything that `numpy.random.default_rng` takes.
+
+    Returns
+    -------
+    Replay
+        The estimate and its standard error.
+
+    Examples
+    --------
+    >>> import klucb
+    >>> arms, rewards = [0, 1] * 500, [0, 1, 0, 1, 0, 1, 0, 0] * 125
+    >>> outcome = klucb.replay(klucb.KLUCB(2, seed=0), arms, rewards)
+    >>> round(outcome.estimate, 1)
+    0.7
     """
     check_policy(policy)
     labels = label_list("arms", arms)
     values = _column("rewards", rewards, len(labels), -math.inf, math.inf)
-    if isinstance(policy, Policy):
-        within("rewards", values, policy._engine.low, policy._engine.high)
+    if handle := handle_of(policy):
+        within("rewards", values, *handle.reward_range)
         logged = set(labels)
         for arm in policy.arms:
             if arm not in logged:
@@ -60,7 +102,7 @@ def replay(
         chances = _column("propensities", propensities, len(labels), 0, 1)
         if not chances.all():
             raise ValueError("propensities must be in (0, 1], got 0.0")
-        draws = np.random.default_rng(seed).random(chances.size)
+        draws = generator_from(seed).random(chances.size)
         rows = np.flatnonzero(draws * chances <= chances.min(initial=1)).tolist()
 
     player, seen, logged_rewards = copy.deepcopy(policy), [], values.tolist()

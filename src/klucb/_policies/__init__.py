@@ -1,1 +1,1 @@
-"""The policy classes: a small base, then one file for each kind."""
+"""The policies: a folder for each kind, with its class beside its compiled engine."""

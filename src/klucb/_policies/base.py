@@ -1,21 +1,25 @@
-"""What all policies share, and the three abilities that only some have."""
+"""What all policies share, and the hooks by which each kind differs."""
+
+from __future__ import annotations
 
 import contextlib
 import copyreg
 import reprlib
-from collections.abc import Iterable, Iterator
-from typing import Any, ClassVar, Literal
+import traceback
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from klucb._core.arrays import Floats, doubles, whole, within
-from klucb._core.engine import LARGEST_REWARD, Engine
-from klucb._core.labels import Label, arm_labels, label_list, plain_label
-from klucb._core.leap import LeapingEngine
-from klucb._core.policy import PolicyCore
-from klucb._indices import index
-from klucb._policies.state import (
+from klucb._arguments.arrays import Floats, within
+from klucb._arguments.errors import warn_of_zero
+from klucb._arguments.labels import Label, arm_labels, labelled_rewards, plain_label
+from klucb._arguments.numbers import MOST_ROUNDS, generator_from
+from klucb._indices import means_of
+from klucb._policies.calls import PolicyCore
+from klucb._policies.engines.base import LARGEST_REWARD, Engine
+from klucb._support.state import (
     State,
     check_header,
     export_generator,
@@ -24,54 +28,104 @@ from klucb._policies.state import (
     import_generator,
     numbers,
 )
-from klucb._support import public
 from klucb.families import Family, _from_state, _resolve
 
-Arms = int | Iterable[Label]
+# The type of a policy's labels. A count of arms gives int, and a bare `Policy` allows any.
+if TYPE_CHECKING:
+    import typing_extensions
+
+    L = typing_extensions.TypeVar("L", bound=Label, covariant=True, default=int)
+    AnyL = typing_extensions.TypeVar("AnyL", bound=Label, covariant=True, default=Any)
+else:
+    L = AnyL = TypeVar("L", bound=Label, covariant=True)
+
 Ties = Literal["random", "first"]
-
-# A double counts exactly up to here.
-MOST_ROUNDS = 2**53
+_Class = TypeVar("_Class", bound=type["Policy"])
 
 
-def generator_from(seed: Any) -> np.random.Generator:
-    """Return NumPy's generator for a `seed` argument, naming it if it is refused."""
-    try:
-        return np.random.default_rng(seed)
-    except (TypeError, ValueError) as error:
-        raise type(error)(f"seed is not one that NumPy takes, got {seed!r}: {error}") from None
+def built_in(*, command: str | None, storable: bool = True) -> Callable[[_Class], _Class]:
+    """Mark a class as a kind of ours, with its name on the command line if it has one."""
+
+    def mark(kind: _Class) -> _Class:
+        kind._kind, kind._command, kind._storable = kind, command, storable
+        return kind
+
+    return mark
 
 
-@public
-class Policy(PolicyCore):
-    """The base of all policies. One may be shared between threads."""
+@built_in(command=None, storable=False)
+class Policy(PolicyCore, Generic[AnyL]):
+    """The base of all policies. One may be shared between threads.
 
-    # True where pending rewards should be guessed low, so that a batch spreads.
-    _optimistic: ClassVar[bool] = True
-    # True where chance alone spreads a batch, and pending rewards need no guess.
-    _randomised: ClassVar[bool] = False
+    A direct subclass defines `select`, and inherits the counts and sums that `update` keeps.
+
+    Parameters
+    ----------
+    arms : int or iterable of str or int, optional
+        A count K, for the labels 0 to K - 1, or the labels. A subclass that keeps its own
+        records may leave it out.
+    family : Family, optional
+        The kind of rewards: by default Bernoulli, which suits any in [0, 1].
+    seed : optional
+        Anything that `numpy.random.default_rng` takes.
+
+    Examples
+    --------
+    >>> import klucb
+    >>> class InTurn(klucb.Policy):
+    ...     def select(self):
+    ...         return self.arms[int(self.counts.argmin())]
+    >>> klucb.simulate(InTurn(2), [0.9, 0.1], 10, runs=1).pulls
+    array([[5, 5]])
+    """
+
+    _kind: ClassVar[type[Policy]]  # the built-in class that this one is, or derives from
+    _command: ClassVar[str | None]
+    _storable: ClassVar[bool]
+    # What a pending reward is taken to be, so that a batch spreads; None if chance spreads it.
+    _guess: ClassVar[Literal["lower bound", "mean"] | None] = "lower bound"
 
     _settings: dict[str, Any]  # the constructor's keywords, less the seed
     _family: Family
     _generator: np.random.BitGenerator
 
-    def _setup(self, arms: Arms, family: Family, seed: Any, settings: dict[str, Any]) -> None:
+    def __init__(
+        self,
+        arms: int | Iterable[AnyL] | None = None,
+        *,
+        family: Family | None = None,
+        seed: Any = None,
+    ) -> None:
+        if arms is not None:
+            family = _resolve(family)
+            self._setup(arms, family, seed, {"family": family})
+
+    def _setup(
+        self, arms: int | Iterable[Label], family: Family, seed: Any, settings: dict[str, Any]
+    ) -> None:
         labels = arm_labels(arms)
         if settings.get("ties", "random") not in ("random", "first"):
             raise ValueError(f"ties must be 'random' or 'first', got {settings['ties']!r}")
         generator = generator_from(seed).bit_generator
         self._family, self._settings, self._generator = family, settings, generator
-        shared = isinstance(seed, np.random.Generator | np.random.BitGenerator)
-        self._generator_lock = generator.lock if shared else None
+        shared = np.random.Generator | np.random.BitGenerator | np.random.RandomState
+        self._generator_lock = generator.lock if isinstance(seed, shared) else None
+        self._chooses_in_python = self._kind is Policy or self._overrides("indices")
         self._install(labels, self._build(len(labels), generator))
+
+    def _overrides(self, *methods: str) -> bool:
+        """Say whether a user has replaced any of these methods, of those that our kind has."""
+        return any(
+            name in vars(self) or getattr(type(self), name) is not getattr(self._kind, name)
+            for name in methods
+            if hasattr(self._kind, name)
+        )
+
+    # The hooks. A kind must give `_build`, and the next three if it keeps more than totals.
 
     def _build(self, size: int, generator: np.random.BitGenerator) -> Engine:
         """Return an unplayed engine."""
-        raise NotImplementedError
-
-    def _common(self, size: int, generator: np.random.BitGenerator) -> tuple[Any, ...]:
-        """Return the arguments that every engine starts with."""
-        return size, self._family, generator, self._settings.get("ties") == "first"
+        return Engine(*self._common(size, generator))
 
     def _memory(self) -> State:
         """Return what the engine holds beyond its totals, as plain data."""
@@ -92,22 +146,35 @@ class Policy(PolicyCore):
         """Return the round as the stand-in should see it."""
         return self.t
 
-    def _index_engine(self, size: int, alpha: float = 0, c: float = 0) -> Engine:
-        return LeapingEngine(*self._common(size, self._generator), alpha, c)
+    def _chooser(self) -> Engine:
+        """Return the engine that `select` asks, if `_chooses_in_python`."""
+        raise NotImplementedError(
+            f"{type(self).__name__} must define select(), or derive from a policy such as KLUCB"
+        )
+
+    def _common(self, size: int, generator: np.random.BitGenerator) -> tuple[Any, ...]:
+        """Return the arguments that every engine starts with."""
+        return size, self._family, generator, self._settings.get("ties") == "first"
 
     @contextlib.contextmanager
     def _drawing(self) -> Iterator[None]:
         with self._lock, self._generator_lock or contextlib.nullcontext():
             yield
 
+    if TYPE_CHECKING:
+
+        def select(self, among: Iterable[Label] | None = None) -> AnyL:
+            """Return the label of the arm to pull next, from `among` if that is given."""
+
     @property
-    def arms(self) -> tuple[Label, ...]:
+    def arms(self) -> tuple[AnyL, ...]:
         """The labels."""
-        return self._labels
+        return self._labels  # type: ignore[return-value]
 
     @property
     def family(self) -> Family:
         """The family, whose range the rewards must lie in."""
+        self._engine  # noqa: B018 (it says why, if there is no family)
         return self._family
 
     @property
@@ -130,22 +197,56 @@ class Policy(PolicyCore):
         return int(t) if t.is_integer() else t
 
     def update_many(self, arms: Iterable[Label], rewards: ArrayLike) -> None:
-        """Record rewards as `update` would one by one. If any is refused, none is recorded."""
-        labels, values = self._check_batch(arms, rewards)
+        """Record rewards as `update` would one by one. If any is refused, none is recorded.
+
+        Parameters
+        ----------
+        arms : iterable of str or int
+            The label of each pull.
+        rewards : array_like
+            The reward of each.
+
+        Examples
+        --------
+        >>> import klucb
+        >>> policy = klucb.KLUCB(["red", "blue"], ties="first")
+        >>> policy.update_many(["red", "blue", "red"], [1, 0, 1])
+        >>> policy.sums
+        array([2., 0.])
+        """
+        labels, values = labelled_rewards(arms, rewards)
+        if (
+            self._overrides("update")
+            and not self._overrides("update_many")
+            and not self._updating()
+        ):
+            with self._on_a_copy(keep=True):
+                for arm, reward in zip(labels, values.tolist(), strict=True):
+                    self.update(arm, reward)
+            return
+        within("rewards", values, self._engine.low, self._engine.high)
+        if self._family._positive and not values.all():
+            warn_of_zero(2)
         with self._lock:
             self._engine.learn_many(self._locate(labels), values)
 
-    def _check_batch(self, arms: Iterable[Label], rewards: Any) -> tuple[list[Label], Floats]:
-        labels = label_list("arms", arms)
-        values = doubles("rewards", list(rewards) if isinstance(rewards, Iterator) else rewards)
-        if values.shape != (len(labels),):
-            raise ValueError(
-                f"rewards must have one value for each of {len(labels)} arms, "
-                f"got shape {values.shape}"
-            )
-        values = values.copy()  # the engine reads it without the GIL
-        within("rewards", values, self._engine.low, self._engine.high)
-        return labels, values
+    def _updating(self) -> bool:
+        """Say whether a user's `update` is what called us, as one that delays rewards might."""
+        code = getattr(self.update, "__code__", None)
+        return any(frame.f_code is code for frame, _ in traceback.walk_stack(None))
+
+    @contextlib.contextmanager
+    def _on_a_copy(self, *, keep: bool) -> Iterator[Engine]:
+        """Put a copy in the engine's place. It stays only if `keep`, and nothing is raised."""
+        with self._lock:
+            labels, original, kept = self._labels, self._engine, False
+            try:
+                self._set_arms(labels)
+                yield self._engine
+                kept = keep
+            finally:
+                if not kept:
+                    self._install(labels, original)
 
     def _locate(self, labels: list[Label]) -> NDArray[np.intp]:
         try:
@@ -154,15 +255,43 @@ class Policy(PolicyCore):
             return np.array([self._position(label, "arms") for label in labels], np.intp)
 
     def add_arm(self, arm: Label) -> None:
-        """Add an unplayed arm, last in `arms`."""
+        """Add an unplayed arm, last in `arms`.
+
+        Parameters
+        ----------
+        arm : str or int
+            A new label.
+
+        Examples
+        --------
+        >>> import klucb
+        >>> policy = klucb.KLUCB(["red", "blue"], ties="first")
+        >>> policy.add_arm("green")
+        >>> policy.arms
+        ('red', 'blue', 'green')
+        """
         arm = plain_label("arm", arm)
         with self._lock:
-            if arm in self._positions:
+            if arm in self._labels:
                 raise ValueError(f"arm must be a new label, got {arm!r}")
             self._set_arms((*self._labels, arm))
 
     def remove_arm(self, arm: Label) -> None:
-        """Forget an arm. `t` stays as it is."""
+        """Forget an arm. `t` stays as it is.
+
+        Parameters
+        ----------
+        arm : str or int
+            The label of any arm but the only one.
+
+        Examples
+        --------
+        >>> import klucb
+        >>> policy = klucb.KLUCB(["red", "blue"], ties="first")
+        >>> policy.remove_arm("red")
+        >>> policy.arms
+        ('blue',)
+        """
         with self._lock:
             position = self._position(arm)
             if len(self._labels) == 1:
@@ -174,7 +303,8 @@ class Policy(PolicyCore):
         old, engine = self._engine, self._build(len(labels), self._generator)
         totals = [np.append(array, 0)[origins] for array in (old.sum_array, old.count_array)]
         engine.set_totals(totals[0], totals[1], old.t)
-        self._recall(engine, self._rearrange(self._memory(), origins))
+        memory = self._memory()
+        self._recall(engine, memory if labels == self._labels else self._rearrange(memory, origins))
         self._install(labels, engine)
 
     def _reseed(self, generator: np.random.BitGenerator) -> None:
@@ -184,22 +314,15 @@ class Policy(PolicyCore):
     def _check_totals(self, sums: Floats, counts: Floats) -> None:
         within("counts", counts, 0, MOST_ROUNDS)
         within("sums", sums, -np.inf, np.inf)
-        index(sums, counts, 1, family=self._family)  # refuses totals that no rewards give
-        with np.errstate(over="ignore"):
-            means = np.divide(sums, counts, out=np.zeros_like(sums), where=counts > 0)
+        means = means_of(sums, counts, self._family)[counts > 0]
         within("sums / counts", means, -1.01 * LARGEST_REWARD, 1.01 * LARGEST_REWARD)
-
-    @classmethod
-    def _kind(cls) -> Any:
-        """Return the built-in class that this one is, or derives from."""
-        return next(kind for kind in cls.__mro__ if kind.__module__ == "klucb")
 
     def _plain_settings(self) -> State:
         return {k: v._state() if isinstance(v, Family) else v for k, v in self._settings.items()}
 
     def _export(self) -> State:
         with self._drawing():
-            return header(self._kind().__name__) | {
+            return header(self._kind.__name__) | {
                 "arms": list(self._labels),
                 "settings": self._plain_settings(),
                 "t": self.t,
@@ -215,7 +338,7 @@ class Policy(PolicyCore):
         if "family" in settings:
             settings["family"] = _from_state(field(settings, "family", dict))
         generator = import_generator(field(state, "generator", dict))
-        self._kind().__init__(self, field(state, "arms", list), **settings, seed=generator)
+        self._kind.__init__(self, field(state, "arms", list), **settings, seed=generator)
         self._generator_lock = None
         if missing := self._settings.keys() - settings.keys():
             raise ValueError(f"the setting {min(missing)!r} is missing")
@@ -229,16 +352,21 @@ class Policy(PolicyCore):
         self._recall(self._engine, field(state, "memory", dict))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        ours = ("_settings", "_family", "_generator")
-        theirs = {name: value for name, value in vars(self).items() if name not in ours}
-        state = self._export() | {"attributes": theirs}
+        state = {"attributes": dict(vars(self))}
+        if hasattr(self, "_engine"):  # a subclass may have taken nothing from us
+            for name in ("_settings", "_family", "_generator"):
+                del state["attributes"][name]
+            state |= self._export()
         return copyreg.__newobj__, (type(self),), state  # type: ignore[attr-defined]
 
     def __setstate__(self, state: State) -> None:
-        self._import(state)
+        if state.keys() != {"attributes"}:
+            self._import(state)
         vars(self).update(state["attributes"])
 
     def __repr__(self) -> str:
+        if not hasattr(self, "_engine"):
+            return object.__repr__(self)
         labels = self._labels
         numbered = labels == tuple(range(len(labels)))
         parts = [str(len(labels)) if numbered else reprlib.repr(list(labels))]
@@ -249,46 +377,3 @@ class Policy(PolicyCore):
             if name not in defaults or value != defaults[name]
         ]
         return f"<{type(self).__name__}({', '.join(parts)}) at t={self.t}>"
-
-
-class Slates(Policy):
-    """A policy that can rank its arms."""
-
-    def select_top(self, k: int) -> list[Label]:
-        """Return the k best arms, best first."""
-        with self._drawing():
-            k = whole("k", k, 1, len(self._labels))
-            return [self._labels[position] for position in self._engine.choose_top(k)]
-
-
-class Indices(Slates):
-    """A policy that pulls the arm with the largest index."""
-
-    def indices(self) -> Floats:
-        """Return the very numbers that `select` compares, in the order of `arms`."""
-        with self._lock:
-            return self._engine.all_scores()
-
-
-class Totals(Policy):
-    """A policy that needs nothing of the past but each arm's sum and count."""
-
-    def add_counts(self, sums: ArrayLike, counts: ArrayLike) -> None:
-        """Add totals gathered elsewhere, one for each arm in the order of `arms`."""
-        sums, counts = doubles("sums", sums), doubles("counts", counts)
-        with self._lock:
-            engine = self._engine
-            for name, values in (("sums", sums), ("counts", counts)):
-                if values.shape != (engine.size,):
-                    raise ValueError(
-                        f"{name} must have one value for each of {engine.size} arms, "
-                        f"got shape {values.shape}"
-                    )
-            self._check_totals(sums, counts)
-            added = float(counts.sum())
-            if engine.t - 1 + added > MOST_ROUNDS:
-                raise ValueError(f"counts must total at most 2**53 in all, got {added!r} more")
-            sums, counts = engine.sum_array + sums, engine.count_array + counts
-            # Each part is in range, so only the additions' rounding can take a sum out of it.
-            sums = np.clip(sums, engine.low * counts, engine.high * counts)
-            engine.set_totals(sums, counts, engine.t + added)

@@ -4,17 +4,17 @@ import dataclasses
 import operator
 import time
 from collections.abc import Callable, Iterable
-from typing import Any, TypeGuard
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from klucb._core.arrays import Floats
-from klucb._core.engine import Engine
-from klucb._core.run import ForeignEngine, Run
-from klucb._policies.base import Policy
-from klucb._policies.copies import reseeded_copy
+from klucb._arguments.arrays import Floats
+from klucb._arguments.errors import warn_of_zero
+from klucb._policies.contract import handle_of, reseeded_copy
+from klucb._policies.engines.base import Engine
 from klucb._simulation.problems import Problem
+from klucb._simulation.run import ForeignEngine, Run
 
 # A run returns to Python about this often, to notice Ctrl-C and report progress.
 _SECONDS_PER_STRETCH = 0.02
@@ -30,11 +30,6 @@ class Watch:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Watch, ()
-
-
-def is_built_in(policy: Any) -> TypeGuard[Policy]:
-    """Say whether a policy is wholly described by its settings."""
-    return isinstance(policy, Policy) and type(policy).__module__ == "klucb"
 
 
 def labels_of(policy: Any) -> list[Any] | None:
@@ -61,11 +56,13 @@ class Job:
         gaps = [problem.means.max() - problem.means for _, problem in phases]
         regret = np.empty((last - first, self.times.size))
         pulls = np.empty((last - first, gaps[0].size), np.int64)
+        positive = handle_of(self.policy) and self.policy.family._positive
         work = 1 + 4096 // gaps[0].size
         for row, number in enumerate(range(first, last)):
             seeds = np.random.SeedSequence(self.seed, spawn_key=(number,))
             generator = np.random.PCG64(seeds)
-            run = Run(self._engine(gaps[0].size, seeds, generator), self.times)
+            engine = self._engine(gaps[0].size, seeds, generator)
+            run = Run(engine, self.times)
             for (_, problem), gap, end in zip(phases, gaps, ends, strict=True):
                 run.begin_phase(problem._source(generator), gap, end)
                 over = False
@@ -82,21 +79,18 @@ class Job:
                     if watch.on_progress:
                         watch.on_progress()
             regret[row], pulls[row] = run.regret, run.pulls
+            if positive and ((engine.sum_array == 0) & (engine.count_array > 0)).any():
+                warn_of_zero(3)
         return regret, pulls
 
     def _engine(
         self, size: int, seeds: np.random.SeedSequence, generator: np.random.BitGenerator
     ) -> Engine:
-        if is_built_in(self.policy):
-            return self.policy._build(size, generator)
-        policy = reseeded_copy(self.policy, seeds)
-        kind = type(policy)
-        if issubclass(kind, Policy) and (kind.select, kind.update) == (
-            Policy.select,
-            Policy.update,
-        ):
-            engine: Engine = policy._build(size, generator)
-            policy._install(policy.arms, engine)
+        policy, handle = self.policy, handle_of(self.policy)
+        if not (handle and handle.compiled):
+            policy = reseeded_copy(policy, seeds)
+            handle = handle_of(policy)
+        if engine := handle and handle.fresh_engine(generator):
             return engine
         labels = labels_of(policy) or list(range(size))
         positions = {label: position for position, label in enumerate(labels)}

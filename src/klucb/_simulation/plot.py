@@ -6,15 +6,34 @@ from typing import Any
 import numpy as np
 
 from klucb._simulation.result import Result
-from klucb._support import require
+from klucb._support.extras import require
 
 
 def plot_regret(results: Mapping[str, Result], *, ax: Any = None) -> Any:
-    """Draw each result's mean regret on a log time axis, and return the axes.
+    """Draw each result's mean regret on a log time axis. Needs matplotlib.
 
     A band covers the middle 80% of the runs. The dashed line is the asymptotic rate C log t,
     drawn when the results share one: it bounds the slope in the limit, and good policies lie
     below it for a long time.
+
+    Parameters
+    ----------
+    results : mapping of str to Result
+        The names go in the legend.
+    ax : matplotlib.axes.Axes, optional
+        By default, those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> import klucb
+    >>> result = klucb.simulate(klucb.KLUCB(2), [1, 0], 1000, runs=5, checkpoints=[10])
+    >>> klucb.plot_regret({"KL-UCB": result}).get_xscale()
+    'log'
     """
     if not isinstance(results, Mapping) or not results:
         raise ValueError(f"results must map at least one name to a result, got {results!r}")

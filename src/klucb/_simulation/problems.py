@@ -1,5 +1,7 @@
 """Bandit problems: where rewards come from, and the means that define regret."""
 
+from __future__ import annotations
+
 import functools
 import math
 import reprlib
@@ -9,13 +11,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from klucb import theory
+from klucb._arguments.arrays import Floats, doubles, within
+from klucb._arguments.numbers import real, whole
 from klucb._ball import check_distribution
-from klucb._core import sources
-from klucb._core.arrays import Floats, doubles, real, whole, within
-from klucb._core.engine import LARGEST_REWARD
-from klucb._support import public
-from klucb.families import Exponential, Family, Gamma, Gaussian, _arm_means, _resolve
+from klucb._policies.engines.base import LARGEST_REWARD
+from klucb._simulation import sources
+from klucb.families import Family, _arm_means, _resolve
+from klucb.theory import burnetas_katehakis_constant, lai_robbins_constant
 
 # NumPy's counting samplers return 64-bit integers, and lose accuracy well before that.
 _LARGEST_COUNT = 1e12
@@ -36,7 +38,7 @@ class Problem:
     def _source(self, generator: np.random.BitGenerator) -> sources.Source:
         raise NotImplementedError
 
-    def _phases(self) -> list[tuple[int, "Problem"]]:
+    def _phases(self) -> list[tuple[int, Problem]]:
         """Return each stationary problem in turn, with the round in which it starts."""
         return [(1, self)]
 
@@ -48,7 +50,7 @@ class Problem:
         low, high = family._range
         if not low <= self._means.min() <= self._means.max() <= high:
             return None
-        return theory.lai_robbins_constant(self._means, family=family)
+        return lai_robbins_constant(self._means, family=family)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} with means {reprlib.repr(self._means.tolist())}>"
@@ -72,9 +74,24 @@ def _frozen(name: str, values: ArrayLike, axes: int, meaning: str) -> Floats:
     return array
 
 
-@public
 class Arms(Problem):
-    """Arms from a family, Bernoulli by default. Those of `Bounded` pay one of its two ends."""
+    """A problem whose arms pay rewards from a family.
+
+    Parameters
+    ----------
+    means : array_like
+        Each arm's mean.
+    family : Family, optional
+        By default Bernoulli. Arms of `Bounded` pay one of its two ends.
+
+    Examples
+    --------
+    >>> import klucb
+    >>> problem = klucb.Arms([3, 1], family=klucb.Poisson())
+    >>> policy = klucb.KLUCB(2, family=klucb.Poisson())
+    >>> int(klucb.simulate(policy, problem, 1000, runs=1, seed=0).pulls.argmax())
+    0
+    """
 
     def __init__(self, means: ArrayLike, *, family: Family | None = None) -> None:
         self._family = family = _resolve(family)
@@ -82,11 +99,10 @@ class Arms(Problem):
         self._support = low, high = family._range
         self._floors = np.where(self._means == high, high, low)
         self._chances = None
-        if isinstance(family, Gaussian | Gamma | Exponential):
+        if family._positive or low == -math.inf:  # rewards are continuous
             within("means", self._means, -1e200, 1e200)
         elif high == math.inf:
-            successes = min(1, getattr(family, "successes", 1))
-            within("means", self._means, low, _LARGEST_COUNT * successes)
+            within("means", self._means, low, _LARGEST_COUNT * min(1, family._shape))
         else:
             within("family's range", np.array([low, high]), -LARGEST_REWARD, LARGEST_REWARD)
             self._chances = (self._means - low) / (high - low)
@@ -111,11 +127,22 @@ class Arms(Problem):
         return super()._rate(self._family)
 
 
-@public
 class RewardTable(Problem):
-    """Fixed rewards: `table[a, n]` is that of arm a's pull number n, from 0.
+    """A problem with fixed rewards.
 
-    `means` default to the rows' means.
+    Parameters
+    ----------
+    table : array_like
+        `table[a, n]` is the reward of arm a's pull number n, from 0. Running out is an error.
+    means : array_like, optional
+        The means that define regret: by default the rows'.
+
+    Examples
+    --------
+    >>> import klucb
+    >>> problem = klucb.RewardTable([[1, 1, 1], [0, 0, 0]])
+    >>> klucb.simulate(klucb.KLUCB(2), problem, 4, runs=1).pulls
+    array([[3, 1]])
     """
 
     def __init__(self, table: ArrayLike, means: ArrayLike | None = None) -> None:
@@ -146,9 +173,22 @@ class RewardTable(Problem):
         return super()._description() | {"shape": list(self._table.shape)}
 
 
-@public
 class Empirical(Problem):
-    """Arms on shared `values`, arm a paying them in proportion to `weights[a]`."""
+    """A problem whose arms pay from one list of values.
+
+    Parameters
+    ----------
+    values : array_like
+        The possible rewards.
+    weights : array_like
+        A row for each arm: it pays the values in proportion to these.
+
+    Examples
+    --------
+    >>> import klucb
+    >>> klucb.Empirical([0, 0.5, 1], [[1, 1, 2], [2, 2, 0]]).means
+    array([0.625, 0.25 ])
+    """
 
     def __init__(self, values: ArrayLike, weights: ArrayLike) -> None:
         self._values = values = _frozen("values", values, 1, "one axis")
@@ -186,12 +226,26 @@ class Empirical(Problem):
         return super()._description() | given
 
     def _rate(self, family: Family) -> float | None:
-        return theory.burnetas_katehakis_constant(self)
+        return burnetas_katehakis_constant(self)
 
 
-@public
 class Sampler(Problem):
-    """Rewards from `sample(arm, rng)`, given an arm's position and the run's NumPy generator."""
+    """A problem whose rewards come from a function of yours.
+
+    Parameters
+    ----------
+    sample : callable
+        `sample(arm, rng)` gives one reward, from an arm's position and the run's NumPy generator.
+    means : array_like
+        The true means, which define regret.
+
+    Examples
+    --------
+    >>> import klucb
+    >>> problem = klucb.Sampler(lambda arm, rng: rng.beta(1 + 8 * arm, 1), [0.5, 0.9])
+    >>> int(klucb.simulate(klucb.KLUCB(2), problem, 200, runs=1, seed=0).pulls.argmax())
+    1
+    """
 
     _compiled = False
 
@@ -212,11 +266,21 @@ class Sampler(Problem):
         )
 
 
-@public
 class Changing(Problem):
-    """A sequence of problems, each after the first taking over in its round of `changes`.
+    """A sequence of problems. Regret is counted against the best arm of the moment.
 
-    Regret is counted against the best arm of the moment. `means` has a row for each problem.
+    Parameters
+    ----------
+    problems : sequence
+        Stationary problems with the same arms. `means` has a row for each.
+    changes : sequence of int
+        The round in which each after the first takes over.
+
+    Examples
+    --------
+    >>> import klucb
+    >>> klucb.Changing([[0.9, 0.1], [0.1, 0.9]], changes=[500]).means.shape
+    (2, 2)
     """
 
     def __init__(self, problems: Sequence[Any], changes: Sequence[int]) -> None:

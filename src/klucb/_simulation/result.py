@@ -1,5 +1,7 @@
 """What a simulation returns, and its file."""
 
+from __future__ import annotations
+
 import json
 import os
 import zipfile
@@ -9,19 +11,35 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from klucb._core.arrays import Floats, doubles, within
-from klucb._policies.state import State, check_header, field, header
-from klucb._support import Path, public, replacing, require, text_table
+from klucb._arguments.arrays import Floats, doubles, within
+from klucb._support.extras import require
+from klucb._support.files import Path, replacing
+from klucb._support.state import State, check_header, field, header
+from klucb._support.text import text_table
 
 _ARRAYS = ("times", "regret", "pulls")
 
 
-@public
 class Result:
-    """The regret of each run at each checkpoint, and its pulls at the horizon.
+    """What `simulate` returns. The parameters are also its attributes.
 
-    `times` has shape (C,), `regret` (runs, C) and `pulls` (runs, K). `settings` describes the
-    policy, the problem and the versions that gave them.
+    Parameters
+    ----------
+    times : ndarray, shape (C,)
+        The checkpoints.
+    regret : ndarray, shape (runs, C)
+        Each run's regret at each.
+    pulls : ndarray, shape (runs, K)
+        Each run's pulls of each arm at the horizon.
+    settings : dict
+        The policy, the problem and the versions that gave them.
+
+    Examples
+    --------
+    >>> import klucb
+    >>> result = klucb.simulate(klucb.KLUCB(2), [1, 0], 1000, runs=5, checkpoints=[10])
+    >>> result.times, result.mean
+    (array([  10, 1000]), array([1., 1.]))
     """
 
     def __init__(
@@ -59,7 +77,25 @@ class Result:
         return np.asarray(self.regret.std(axis=0, ddof=1) / np.sqrt(runs))
 
     def quantile(self, q: ArrayLike) -> Floats:
-        """Return the regret's quantiles over runs, with the checkpoints on the last axis."""
+        """Return the regret's quantiles over the runs.
+
+        Parameters
+        ----------
+        q : float or array_like
+            In [0, 1].
+
+        Returns
+        -------
+        ndarray
+            The shape of `q`, then an axis for the checkpoints.
+
+        Examples
+        --------
+        >>> import klucb
+        >>> result = klucb.simulate(klucb.KLUCB(2), [1, 0], 1000, runs=5, checkpoints=[10])
+        >>> result.quantile([0.1, 0.5, 0.9]).shape
+        (3, 2)
+        """
         q = doubles("q", q)
         within("q", q, 0, 1)
         return np.asarray(np.quantile(self.regret, q, axis=0))
@@ -70,7 +106,20 @@ class Result:
         return {"t": self.times, "mean": self.mean} | spread
 
     def summary(self) -> str:
-        """Return a short table of the regret over time."""
+        """Return a short table of the regret over time.
+
+        Returns
+        -------
+        str
+            A title, and up to six checkpoints.
+
+        Examples
+        --------
+        >>> import klucb
+        >>> result = klucb.simulate(klucb.KLUCB(2), [1, 0], 1000, runs=5, checkpoints=[10])
+        >>> result.summary().splitlines()[0]
+        'Regret of KLUCB, 2 arms, 5 runs'
+        """
         rows = np.unique(np.linspace(self.times.size - 1, 0, 6).round().astype(int))
         columns = self._columns()
         table = text_table(list(columns), [column[rows].tolist() for column in columns.values()])
@@ -81,19 +130,63 @@ class Result:
         return self.summary()
 
     def to_dataframe(self) -> Any:
-        """Return a pandas frame of the regret's mean, error and quantiles, a row a checkpoint."""
+        """Return the regret's mean, standard error and quantiles. Needs pandas.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each checkpoint.
+
+        Examples
+        --------
+        >>> import klucb
+        >>> result = klucb.simulate(klucb.KLUCB(2), [1, 0], 1000, runs=5, checkpoints=[10])
+        >>> list(result.to_dataframe())
+        ['t', 'mean', 'standard_error', 'q05', 'median', 'q95']
+        """
         return require("pandas", "pandas").DataFrame(self._columns())
 
     def save(self, path: Path) -> None:
-        """Write an .npz file, atomically, at exactly this path."""
+        """Write an .npz file. If that fails, the previous file stays whole.
+
+        Parameters
+        ----------
+        path : str or path-like
+            Taken exactly: no suffix is added.
+
+        Examples
+        --------
+        >>> import klucb
+        >>> result = klucb.simulate(klucb.KLUCB(2), [1, 0], 1000, runs=5, checkpoints=[10])
+        >>> result.save("result.npz")
+        """
         state = self.__getstate__()
         arrays = {name: state.pop(name) for name in _ARRAYS}
         with replacing(path) as file:
             np.savez(file, **arrays, header=np.frombuffer(json.dumps(state).encode(), np.uint8))
 
     @classmethod
-    def load(cls, path: Path) -> "Result":
-        """Read what `save` wrote. No code in the file is run."""
+    def load(cls, path: Path) -> Result:
+        """Read what `save` wrote. No code in the file is run.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file.
+
+        Returns
+        -------
+        Result
+            As it was saved.
+
+        Examples
+        --------
+        >>> import klucb
+        >>> result = klucb.simulate(klucb.KLUCB(2), [1, 0], 1000, runs=5, checkpoints=[10])
+        >>> result.save("result.npz")
+        >>> klucb.Result.load("result.npz").mean
+        array([1., 1.])
+        """
         result = cls.__new__(cls)
         with open(path, "rb") as file:
             try:

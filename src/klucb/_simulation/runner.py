@@ -1,4 +1,6 @@
-"""`simulate`: check a job, share out its runs, and gather the results."""
+"""`simulate`: check a job, distribute its runs, and gather the results."""
+
+from __future__ import annotations
 
 import concurrent.futures
 import contextlib
@@ -13,15 +15,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-import klucb
-from klucb._core.arrays import Floats, numeric, whole
-from klucb._core.errors import describe_range
-from klucb._policies.base import MOST_ROUNDS, Policy, generator_from
-from klucb._policies.copies import check_policy
-from klucb._simulation.job import Job, Watch, is_built_in, labels_of
+from klucb._arguments.arrays import Floats, numeric
+from klucb._arguments.errors import describe_range
+from klucb._arguments.numbers import MOST_ROUNDS, generator_from, whole
+from klucb._policies.contract import check_policy, handle_of
+from klucb._simulation.job import Job, Watch, labels_of
 from klucb._simulation.problems import Problem, as_problem
 from klucb._simulation.result import Result
-from klucb._support import require
+from klucb._support.extras import require
+from klucb._version import __version__
 from klucb.families import Bernoulli
 
 _DEFAULT_CHECKPOINTS = 100
@@ -48,13 +50,37 @@ def simulate(
 ) -> Result:
     """Play copies of an unplayed policy on a problem, and return their regret.
 
-    `policy` is one of ours, or any object with `select()` and `update(arm, reward)`. A bare
-    sequence of means is a problem of Bernoulli arms. `checkpoints` is a list of rounds, or
-    how many log-spaced ones to take; the horizon is always the last. Runs are shared among
-    `workers` threads, by default one for each core, or given to `executor`: neither changes
-    any result. `progress=None` shows a bar on long jobs in a terminal or notebook.
+    Parameters
+    ----------
+    policy : Policy or object
+        One of ours, or any object with `select()` and `update(arm, reward)`.
+    problem : problem or array_like
+        Such as `Arms` or `RewardTable`. A bare sequence of means is Bernoulli arms.
+    horizon : int
+        The rounds in a run, at most 2**53. A whole float such as 1e9 will do.
+    runs : int, default 100
+        How many independent runs.
+    seed : optional
+        Anything that `numpy.random.default_rng` takes.
+    checkpoints : int or array_like, optional
+        The rounds at which to record regret, or how many log-spaced ones: by default 100. The
+        horizon is always the last.
+    workers : int, optional
+        Threads that share the runs: by default one for each core. No result depends on it.
+    executor : concurrent.futures.Executor, optional
+        Takes the runs in place of those threads.
+    progress : bool, optional
+        Whether to show a bar: by default, on long jobs in a terminal or notebook.
 
-    >>> result = simulate(klucb.KLUCB(2), [0.9, 0.8], 1000, runs=5, seed=0)
+    Returns
+    -------
+    Result
+        Each run's regret and pulls.
+
+    Examples
+    --------
+    >>> import klucb
+    >>> result = klucb.simulate(klucb.KLUCB(2), [0.9, 0.8], 1000, runs=5, seed=0)
     >>> result.pulls.sum(axis=1).tolist()
     [1000, 1000, 1000, 1000, 1000]
     """
@@ -62,11 +88,12 @@ def simulate(
     horizon = whole("horizon", horizon, 1, MOST_ROUNDS)
     runs = whole("runs", runs, 1)
     _check_match(policy, problem)
+    handle = handle_of(policy)
     if executor is not None and not callable(getattr(executor, "submit", None)):
         raise TypeError(f"executor must be a concurrent.futures executor, got {executor!r}")
     if workers is not None:
         workers = min(whole("workers", workers, 1), _MOST_WORKERS, runs)
-    elif is_built_in(policy) and problem._compiled:
+    elif handle and handle.compiled and problem._compiled:
         workers = min(_cores(), runs)
     else:
         workers = 1  # Python code gains nothing from threads, and may not expect them
@@ -77,24 +104,24 @@ def simulate(
 
     with _watching(progress, runs) as watch:
         if executor is not None:
-            regret, pulls = _share_out(job, runs, executor, _EXECUTOR_TASKS, watch)
+            regret, pulls = _distribute(job, runs, executor, _EXECUTOR_TASKS, watch)
         elif workers == 1:
             regret, pulls = job.play(0, runs, watch)
         else:
             with concurrent.futures.ThreadPoolExecutor(workers) as pool:
-                regret, pulls = _share_out(job, runs, pool, workers * _TASKS_PER_WORKER, watch)
+                regret, pulls = _distribute(job, runs, pool, workers * _TASKS_PER_WORKER, watch)
 
     described: dict[str, Any] = {"kind": type(policy).__name__}
-    if isinstance(policy, Policy):
-        described |= {"arms": list(policy.arms), "settings": policy._plain_settings()}
+    if handle:
+        described |= {"arms": list(policy.arms), "settings": handle.settings()}
     settings = {
         "policy": described,
         "problem": problem._description(),
         "horizon": horizon,
         "runs": runs,
         "seed": job.seed,
-        "rate": problem._rate(policy.family if isinstance(policy, Policy) else Bernoulli()),
-        "klucb": klucb.__version__,
+        "rate": problem._rate(policy.family if handle else Bernoulli()),
+        "klucb": __version__,
         "numpy": np.__version__,
     }
     return Result(times, regret, pulls, settings)
@@ -105,7 +132,7 @@ def _check_match(policy: Any, problem: Problem) -> None:
     arms, labels = problem.means.shape[-1], labels_of(policy)
     if labels is not None and len(labels) != arms:
         raise ValueError(f"policy must have the problem's {arms} arms, got {len(labels)}")
-    if not isinstance(policy, Policy):
+    if not handle_of(policy):
         return
     if policy.t != 1:
         raise ValueError(f"policy must be unplayed, got one at t={policy.t}")
@@ -177,7 +204,7 @@ def _watching(progress: bool | None, runs: int) -> Iterator[Watch]:
         yield watch
 
 
-def _share_out(
+def _distribute(
     job: Job, runs: int, executor: concurrent.futures.Executor, tasks: int, watch: Watch
 ) -> tuple[Floats, NDArray[np.int64]]:
     regret = np.empty((runs, job.times.size))

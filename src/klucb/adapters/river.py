@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from klucb._core.arrays import real, within
-from klucb._core.index import levels
-from klucb._core.labels import Label, label_list, plain_label
-from klucb._core.ufuncs import lower_bound, upper_bound
-from klucb._policies import index
-from klucb._support import require
+from klucb._arguments.arrays import within
+from klucb._arguments.labels import Label, label_list, plain_label
+from klucb._arguments.numbers import generator_from, real
+from klucb._core.ufuncs import klucb_level, lower_bound, upper_bound
+from klucb._policies import registry
+from klucb._policies.contract import Handle
+from klucb._support.extras import require
 from klucb.families import Exponential, Family
 
 if TYPE_CHECKING:
@@ -24,10 +25,26 @@ __all__ = ["KLUCB"]
 class KLUCB(bandit.base.Policy):
     """KL-UCB for river. Arms need no declaring, and may differ from one pull to the next.
 
-    `alpha`, `c`, `family` and `seed` are those of `klucb.KLUCB`; the rest are river's. With a
-    metric as `reward_obj`, as in model selection, the metric's value stands for the arm's mean.
-    If smaller is better, the least lower bound wins, and the default family is exponential.
+    Parameters
+    ----------
+    alpha, c : float, default 0
+        The weights of log N and of log log t in the threshold.
+    family : Family, optional
+        The kind of rewards: by default Bernoulli, which suits any in [0, 1].
+    reward_obj : optional
+        river's statistic of an arm's rewards. With a metric, as in model selection, its value
+        stands for the arm's mean. If smaller is better, the least lower bound wins, and the
+        default family is exponential.
+    reward_scaler : optional
+        river's scaler of rewards.
+    burn_in : int, default 0
+        The pulls that river gives each arm first.
+    seed : optional
+        Anything that `numpy.random.default_rng` takes.
 
+    Examples
+    --------
+    >>> from klucb.adapters.river import KLUCB
     >>> policy = KLUCB(seed=0)
     >>> policy.update("a", 0)
     >>> policy.pull(["a", "b"])
@@ -50,14 +67,17 @@ class KLUCB(bandit.base.Policy):
         self._plain = type(self.reward_obj) is stats.Mean and reward_scaler is None
         if family is None and self._loss:
             family = Exponential()
-        self._rng = np.random.default_rng(seed)
+        self._rng = generator_from(seed)
         # Arms join as river names them; one that is never named is never chosen.
-        self._policy = index.KLUCB(1, alpha=alpha, c=c, family=family, seed=seed)
+        self._policy: registry.KLUCB[Label] = registry.KLUCB(
+            1, alpha=alpha, c=c, family=family, seed=seed
+        )
 
     def _admit(self, arms: list[Label]) -> None:
-        policy = self._policy
-        if fresh := [arm for arm in dict.fromkeys(arms) if arm not in policy._positions]:
-            policy._set_arms((*policy.arms, *fresh))
+        handle = Handle(self._policy)
+        known = handle.positions
+        if fresh := [arm for arm in dict.fromkeys(arms) if arm not in known]:
+            handle.add_arms(fresh)
 
     def _pull(self, arm_ids: Iterable[Label]) -> Label:
         arms = label_list("arm_ids", arm_ids)
@@ -74,7 +94,7 @@ class KLUCB(bandit.base.Policy):
             return np.inf
         statistic, policy = self._rewards[arm], self._policy
         mean = statistic.get() if hasattr(statistic, "get") else statistic.mode
-        (level,) = levels([self._counts[arm]], [self._n + 1], policy.alpha, policy.c)
+        level = float(klucb_level(self._counts[arm], self._n + 1, policy.alpha, policy.c))
         within(
             f"the reward of arm {arm!r}", np.array([real("reward", mean)]), *policy.family._range
         )
@@ -83,7 +103,23 @@ class KLUCB(bandit.base.Policy):
         return upper_bound(float(mean), level, family=policy.family)
 
     def update(self, arm_id: Label, *reward_args: Any, **reward_kwargs: Any) -> None:
-        """Record a reward, or the arguments of the metric that stands for one."""
+        """Record a reward.
+
+        Parameters
+        ----------
+        arm_id : str or int
+            The arm's label.
+        *reward_args, **reward_kwargs
+            The reward, or the arguments of the metric that stands for one.
+
+        Examples
+        --------
+        >>> from klucb.adapters.river import KLUCB
+        >>> policy = KLUCB()
+        >>> policy.update("a", 1)
+        >>> policy.ranking
+        ['a']
+        """
         arm_id = plain_label("arm_id", arm_id)
         if self._plain:
             if len(reward_args) != 1 or reward_kwargs:

@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from klucb._core.arrays import Floats, real
+from klucb._arguments.arrays import Floats
+from klucb._arguments.numbers import real
 from klucb._core.ufuncs import kl, lower_bound, upper_bound
-from klucb._policies import index
+from klucb._policies import registry
 from klucb.families import Bounded, Exponential, Family, Gaussian, Poisson
 
 __all__ = ["KLUCB", "klBern", "kllcbBern", "klucbBern", "klucbExp", "klucbGauss", "klucbPoisson"]
@@ -23,34 +24,145 @@ _POISSON, _EXPONENTIAL = Poisson(), Exponential()
 
 
 def klBern(x: Any, y: Any) -> Any:
-    """Return the Bernoulli divergence."""
+    """Return the Bernoulli divergence.
+
+    Parameters
+    ----------
+    x, y : float or array_like
+        The two means.
+
+    Returns
+    -------
+    float or ndarray
+        As `klucb.kl` gives it.
+
+    Examples
+    --------
+    >>> from klucb.adapters import smpybandits
+    >>> round(smpybandits.klBern(0.5, 0.25), 4)
+    0.1438
+    """
     return kl(x, y)
 
 
 def klucbBern(x: Any, d: Any, precision: float = 1e-6) -> Any:
-    """Return the Bernoulli upper bound for mean x and level d."""
+    """Return the Bernoulli upper bound.
+
+    Parameters
+    ----------
+    x, d : float or array_like
+        The mean and the level.
+    precision : float
+        Ignored.
+
+    Returns
+    -------
+    float or ndarray
+        As `klucb.upper_bound` gives it.
+
+    Examples
+    --------
+    >>> from klucb.adapters import smpybandits
+    >>> round(smpybandits.klucbBern(0.5, 0.1), 4)
+    0.7129
+    """
     return upper_bound(x, d)
 
 
 def kllcbBern(x: Any, d: Any, precision: float = 1e-6) -> Any:
-    """Return the Bernoulli lower bound for mean x and level d."""
+    """Return the Bernoulli lower bound.
+
+    Parameters
+    ----------
+    x, d : float or array_like
+        The mean and the level.
+    precision : float
+        Ignored.
+
+    Returns
+    -------
+    float or ndarray
+        As `klucb.lower_bound` gives it.
+
+    Examples
+    --------
+    >>> from klucb.adapters import smpybandits
+    >>> round(smpybandits.kllcbBern(0.5, 0.1), 4)
+    0.2871
+    """
     return lower_bound(x, d)
 
 
 def klucbPoisson(x: Any, d: Any, precision: float = 1e-6) -> Any:
-    """Return the Poisson upper bound for mean x and level d."""
+    """Return the Poisson upper bound.
+
+    Parameters
+    ----------
+    x, d : float or array_like
+        The mean and the level.
+    precision : float
+        Ignored.
+
+    Returns
+    -------
+    float or ndarray
+        As `klucb.upper_bound` gives it.
+
+    Examples
+    --------
+    >>> from klucb.adapters import smpybandits
+    >>> round(smpybandits.klucbPoisson(0, 2.5), 4)
+    2.5
+    """
     return upper_bound(x, d, family=_POISSON)
 
 
 def klucbExp(x: Any, d: Any, precision: float = 1e-6) -> Any:
-    """Return the exponential upper bound for mean x and level d."""
+    """Return the exponential upper bound.
+
+    Parameters
+    ----------
+    x, d : float or array_like
+        The mean and the level.
+    precision : float
+        Ignored.
+
+    Returns
+    -------
+    float or ndarray
+        As `klucb.upper_bound` gives it.
+
+    Examples
+    --------
+    >>> from klucb.adapters import smpybandits
+    >>> round(smpybandits.klucbExp(1, 1), 4)
+    6.3054
+    """
     return upper_bound(x, d, family=_EXPONENTIAL)
 
 
 def klucbGauss(x: Any, d: Any, sig2x: float = 0.25, precision: float = 0.0) -> Any:
-    """Return the Gaussian upper bound for mean x, level d and variance `sig2x`.
+    """Return the Gaussian upper bound.
 
-    SMPyBandits' klUCB passes its `tolerance` third, where it lands on `sig2x`, here as there.
+    Parameters
+    ----------
+    x, d : float or array_like
+        The mean and the level.
+    sig2x : float, default 0.25
+        The variance. SMPyBandits' klUCB passes its `tolerance` here, as it does to its own.
+    precision : float
+        Ignored.
+
+    Returns
+    -------
+    float or ndarray
+        As `klucb.upper_bound` gives it.
+
+    Examples
+    --------
+    >>> from klucb.adapters import smpybandits
+    >>> round(smpybandits.klucbGauss(0, 2), 4)
+    1.0
     """
     return upper_bound(x, d, family=_gaussian(real("sig2x", sig2x)))
 
@@ -65,8 +177,27 @@ def _gaussian(variance: float) -> Gaussian:
 class KLUCB:
     """`klucb.KLUCB` as a policy for SMPyBandits' Evaluator.
 
-    Rewards lie in [lower, lower + amplitude] unless a `family` is given. `c` is klucb's weight
-    of log log t, not SMPyBandits' factor on log t.
+    Parameters
+    ----------
+    nbArms : int
+        The number of arms.
+    alpha, c : float, default 0
+        The weights of log N and of log log t in the threshold. `c` is not SMPyBandits' factor
+        on log t.
+    lower, amplitude : float, default 0 and 1
+        Rewards lie in [lower, lower + amplitude], unless a family is given.
+    family : Family, optional
+        The kind of rewards.
+    seed : optional
+        Anything that `numpy.random.default_rng` takes.
+
+    Examples
+    --------
+    >>> from klucb.adapters.smpybandits import KLUCB
+    >>> policy = KLUCB(2)
+    >>> policy.getReward(0, 0)
+    >>> policy.choice()
+    1
     """
 
     def __init__(
@@ -87,11 +218,21 @@ class KLUCB:
         return f"klucb.KLUCB(alpha={self.alpha:g}, c={self.c:g})"
 
     def startGame(self) -> None:
-        """Forget all rewards."""
+        """Forget all rewards.
+
+        Examples
+        --------
+        >>> from klucb.adapters.smpybandits import KLUCB
+        >>> policy = KLUCB(2)
+        >>> policy.getReward(0, 0)
+        >>> policy.startGame()
+        >>> policy.t
+        0
+        """
         family = self.family
         if family is None and (self.lower, self.amplitude) != (0, 1):
             family = Bounded(low=self.lower, high=self.lower + self.amplitude)
-        self._policy = index.KLUCB(
+        self._policy = registry.KLUCB(
             self.nbArms, alpha=self.alpha, c=self.c, family=family, seed=self.seed
         )
 
@@ -116,26 +257,127 @@ class KLUCB:
         return self._policy.indices()
 
     def getReward(self, arm: int, reward: float) -> None:
-        """Record a reward."""
+        """Record a reward.
+
+        Parameters
+        ----------
+        arm : int
+            The arm's position.
+        reward : float
+            What it paid.
+
+        Examples
+        --------
+        >>> from klucb.adapters.smpybandits import KLUCB
+        >>> policy = KLUCB(2)
+        >>> policy.getReward(0, 0)
+        >>> policy.t
+        1
+        """
         self._policy.update(arm, reward)
 
     def choice(self) -> int:
-        """Return the arm to pull."""
+        """Return the arm to pull.
+
+        Returns
+        -------
+        int
+            Its position.
+
+        Examples
+        --------
+        >>> from klucb.adapters.smpybandits import KLUCB
+        >>> policy = KLUCB(2)
+        >>> policy.getReward(0, 0)
+        >>> policy.choice()
+        1
+        """
         return int(self._policy.select())
 
     def choiceWithRank(self, rank: int = 1) -> int:
-        """Return the arm with the rank-th largest index."""
+        """Return an arm by the rank of its index.
+
+        Parameters
+        ----------
+        rank : int, default 1
+            1 is the largest.
+
+        Returns
+        -------
+        int
+            Its position.
+
+        Examples
+        --------
+        >>> from klucb.adapters.smpybandits import KLUCB
+        >>> policy = KLUCB(2)
+        >>> policy.getReward(0, 0)
+        >>> policy.choiceWithRank(2)
+        0
+        """
         return int(self._policy.select_top(rank)[-1])
 
     def choiceFromSubSet(self, availableArms: Iterable[int] | str = "all") -> int:
-        """Return the best of these arms."""
+        """Return the best of some arms.
+
+        Parameters
+        ----------
+        availableArms : iterable of int, or "all"
+            Their positions.
+
+        Returns
+        -------
+        int
+            Its position.
+
+        Examples
+        --------
+        >>> from klucb.adapters.smpybandits import KLUCB
+        >>> policy = KLUCB(2)
+        >>> policy.getReward(0, 0)
+        >>> policy.choiceFromSubSet([0])
+        0
+        """
         everyone = isinstance(availableArms, str) and availableArms == "all"
         return int(self._policy.select(None if everyone else availableArms))
 
     def choiceMultiple(self, nb: int = 1) -> NDArray[np.int64]:
-        """Return the nb best arms."""
+        """Return the best arms.
+
+        Parameters
+        ----------
+        nb : int, default 1
+            How many.
+
+        Returns
+        -------
+        ndarray
+            Their positions, best first.
+
+        Examples
+        --------
+        >>> from klucb.adapters.smpybandits import KLUCB
+        >>> policy = KLUCB(2)
+        >>> policy.getReward(0, 0)
+        >>> policy.choiceMultiple(2)
+        array([1, 0])
+        """
         return np.array(self._policy.select_top(nb))
 
     def estimatedOrder(self) -> NDArray[np.intp]:
-        """Return the arms by increasing index."""
+        """Return the arms by increasing index.
+
+        Returns
+        -------
+        ndarray
+            Their positions.
+
+        Examples
+        --------
+        >>> from klucb.adapters.smpybandits import KLUCB
+        >>> policy = KLUCB(2)
+        >>> policy.getReward(0, 0)
+        >>> policy.estimatedOrder()
+        array([0, 1])
+        """
         return np.argsort(self.index)

@@ -1,6 +1,8 @@
 #include "dispatch.h"
 
-#ifdef KLUCB_AVX2
+#include <stddef.h>
+
+#ifdef KLUCB_X86
 #include <stdint.h>
 #if defined(_MSC_VER) && !defined(__clang__)
 #include <immintrin.h>
@@ -38,13 +40,27 @@ static int has_avx2_and_fma(void)
 }
 #endif
 
-const Kernel *klucb_best_kernel(void)
-{
-#if defined(KLUCB_AVX2)
-    return has_avx2_and_fma() ? &klucb_kernel_avx2 : &klucb_kernel_portable;
-#elif defined(KLUCB_NEON)
-    return &klucb_kernel_neon;
-#else
-    return &klucb_kernel_portable;
+extern const Kernel klucb_kernel_avx2, klucb_kernel_neon, klucb_kernel_portable;
+
+/* Every instruction set of this architecture, fastest first. */
+static const struct {
+    const Kernel *kernel;
+    int (*supported)(void); /* NULL if every processor has it */
+} SETS[] = {
+#ifdef KLUCB_X86
+    {&klucb_kernel_avx2, has_avx2_and_fma},
 #endif
+#ifdef KLUCB_ARM
+    {&klucb_kernel_neon, NULL},
+#endif
+    {&klucb_kernel_portable, NULL},
+};
+
+const Kernel *klucb_kernel(int rank)
+{
+    size_t i;
+    for (i = 0; i < sizeof SETS / sizeof SETS[0]; i++) {
+        if ((!SETS[i].supported || SETS[i].supported()) && rank-- == 0) return SETS[i].kernel;
+    }
+    return NULL;
 }

@@ -3,11 +3,12 @@
 #define KLUCB_DISPATCH_H
 
 #include "family.h"
+#include "threshold.h"
 
 #if defined(__x86_64__) || (defined(_M_X64) && !defined(_M_ARM64EC))
-#define KLUCB_AVX2 1
+#define KLUCB_X86 1
 #elif defined(__aarch64__) || defined(_M_ARM64)
-#define KLUCB_NEON 1
+#define KLUCB_ARM 1
 #endif
 
 /* A call takes n <= BLOCK elements, n being a multiple of PADDING. */
@@ -21,14 +22,12 @@ typedef struct {
                   double *out, int n);
     /* An index's mean and level, given power = counts^alpha. The mean is NaN where the
        scalar code must decide. */
-    void (*levels)(const Family *family, const double *sums, const double *counts,
-                   const double *t, const double *power, double c, double *mean, double *level,
-                   int n);
+    void (*levels)(const Family *family, const Threshold *threshold, const double *sums,
+                   const double *counts, const double *t, const double *power, double *mean,
+                   double *level, int n);
 } Kernel;
 
-extern const Kernel klucb_kernel_portable, klucb_kernel_avx2, klucb_kernel_neon;
-
-/* The fastest kernel that this CPU runs. */
-const Kernel *klucb_best_kernel(void);
+/* The kernels that this machine runs, fastest first, then NULL. */
+const Kernel *klucb_kernel(int rank);
 
 #endif

@@ -17,7 +17,10 @@ typedef struct {
     double unit;      /* a power of two that brings the range near 1 */
     double per_unit;  /* 1 / unit */
     double weight;    /* the solver's level over the caller's */
-    double size;      /* shape, successes, sigma or trials; 0 for the bounded family */
+    double trials;    /* an interval's Bernoulli trials in one reward */
+    double shape;     /* the gamma law's; for FORM_PASCAL, that of its mixture of Poisson laws */
+    double sigma;     /* the Gaussian's standard deviation */
+    int stretched;    /* the ends are any two numbers, and accuracy is relative to them */
 } Family;
 
 #endif

@@ -20,7 +20,7 @@
 #define VAST 1180591620717411303424.0    /* 2^70 */
 #define NEGLIGIBLE 5.421010862427522e-20 /* 2^-64 */
 
-/* Fitted to make the largest first step least: it is 0.0043. */
+/* Fitted to make the largest first step least: it is under 0.0045. */
 #define START_SATURATION 4.3
 #define START_DAMPING 0.2335
 #define START_BEND 0.1605
@@ -55,8 +55,8 @@ LANE_FN Masses to_masses(const Family *family, Form form, int upper, lane mean, 
         below = v_sub(scaled, v_set(family->low * family->unit));
         masses.level = v_mul(level, v_set(family->weight));
     } else {
-        /* The mean is size * below / above. The gamma family is the limit of a large mean. */
-        above = v_set(family->size);
+        /* The mean is shape * below / above. The gamma family is the limit of a large mean. */
+        above = v_set(family->shape);
         below = form == FORM_GAMMA ? v_set(HUGE_VAL) : mean;
     }
     masses.shrink = upper ? above : below;
@@ -81,21 +81,21 @@ LANE_FN lane to_bound(const Family *family, Form form, int upper, lane mean, Poi
     if (form == FORM_UNIT || form == FORM_INTERVAL) return bound;
     if (upper) { /* bound a / A, or bound (1 + x / A), whichever rounds less */
         lane_mask distant = v_lt(root.left, root.moved);
-        lane ratio = v_div(v_pick(distant, v_set(family->size), root.moved), root.left);
+        lane ratio = v_div(v_pick(distant, v_set(family->shape), root.moved), root.left);
         return v_madd(bound, ratio, v_pick(distant, v_set(0.0), bound));
     }
-    return v_div(bound, v_add(v_set(1.0), v_div(root.moved, v_set(family->size))));
+    return v_div(bound, v_add(v_set(1.0), v_div(root.moved, v_set(family->shape))));
 }
 
 /* y = log(a / A) at the root, roughly. With L = level / a, p = b / (a + b) and
    s = sqrt(2 p L), y - L starts as s / (1 + s (1 + p) / (6 p)) and levels off as L grows. */
-LANE_FN lane guess_decay(lane relative_level, lane share)
+LANE_FN lane guess_decay(lane relative_level, lane fraction)
 {
     lane capped = v_min(relative_level, v_set(START_SATURATION));
-    lane s = v_sqrt(v_mul(v_add(share, share), capped));
-    lane damped = v_madd(v_mul(share, v_set(START_DAMPING)), capped, share);
-    lane bend = v_madd(s, v_madd(share, v_set(START_BEND), v_set(START_BEND)), damped);
-    return v_add(relative_level, v_div(v_mul(s, share), bend));
+    lane s = v_sqrt(v_mul(v_add(fraction, fraction), capped));
+    lane damped = v_madd(v_mul(fraction, v_set(START_DAMPING)), capped, fraction);
+    lane bend = v_madd(s, v_madd(fraction, v_set(START_BEND), v_set(START_BEND)), damped);
+    return v_add(relative_level, v_div(v_mul(s, fraction), bend));
 }
 
 /* The point A = a exp(-y) for 0 < y < 700, to 1e-4 in both x and A: enough for a start. */

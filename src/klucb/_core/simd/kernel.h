@@ -96,18 +96,18 @@ LANE_FN int solve_block(const Family *family, Form form, int upper, const double
 
     for (i = 0; i < n; i += LANES) {
         Masses m = to_masses(&local, form, upper, v_load(mean + i), v_load(level + i));
-        lane share;
+        lane fraction;
         if (form != FORM_UNIT) {
             m.shrink = v_min(m.shrink, v_mul(v_set(VAST), v_max(m.grow, m.level)));
             m.grow = v_min(m.grow, v_mul(v_set(VAST), m.shrink));
         }
         if (upper && !ratio) m.level = v_min(m.level, v_mul(v_set(SATURATED), m.shrink));
         m.grow = v_max(m.grow, v_mul(v_set(NEGLIGIBLE), v_min(m.level, m.shrink)));
-        share = form == FORM_UNIT ? m.grow : v_div(m.grow, v_add(m.shrink, m.grow));
+        fraction = form == FORM_UNIT ? m.grow : v_div(m.grow, v_add(m.shrink, m.grow));
         v_store(shrink + i, m.shrink);
         v_store(grow + i, m.grow);
         v_store(goal + i, m.level);
-        v_store(carry + i, guess_decay(v_div(m.level, m.shrink), share));
+        v_store(carry + i, guess_decay(v_div(m.level, m.shrink), fraction));
     }
     for (i = 0; i < n; i += LANES) {
         Point start = decay_to_point(v_load(shrink + i),
@@ -175,10 +175,11 @@ LANE_ENTRY int bounds(const Family *family, int upper, const double *mean, const
 #undef SOLVE
 }
 
-LANE_ENTRY void levels(const Family *family, const double *sums, const double *counts,
-                       const double *t, const double *power, double c, double *mean,
+LANE_ENTRY void levels(const Family *family, const Threshold *threshold, const double *sums,
+                       const double *counts, const double *t, const double *power, double *mean,
                        double *level, int n)
 {
+    const double c = threshold->c;
     const lane one = v_set(1.0), low = v_set(family->low), high = v_set(family->high);
     int i;
     for (i = 0; i < n; i += LANES) v_store(level + i, log_ratio(v_load(t + i), v_load(power + i)));
@@ -196,3 +197,5 @@ LANE_ENTRY void levels(const Family *family, const double *sums, const double *c
         v_store(level + i, v_div(v_max(v_load(level + i), v_set(0.0)), count));
     }
 }
+
+#define KERNEL(name) {name, bounds, levels}

@@ -1,9 +1,9 @@
 #include "dispatch.h"
 
-#ifdef KLUCB_AVX2
+#ifdef KLUCB_X86
 #include "lanes_avx2.h"
 
 #include "kernel.h"
 
-const Kernel klucb_kernel_avx2 = {"avx2", bounds, levels};
+const Kernel klucb_kernel_avx2 = KERNEL("avx2");
 #endif

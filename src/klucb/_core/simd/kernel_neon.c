@@ -1,9 +1,9 @@
 #include "dispatch.h"
 
-#ifdef KLUCB_NEON
+#ifdef KLUCB_ARM
 #include "lanes_neon.h"
 
 #include "kernel.h"
 
-const Kernel klucb_kernel_neon = {"neon", bounds, levels};
+const Kernel klucb_kernel_neon = KERNEL("neon");
 #endif

@@ -2,4 +2,4 @@
 
 #include "kernel.h"
 
-const Kernel klucb_kernel_portable = {"portable", bounds, levels};
+const Kernel klucb_kernel_portable = KERNEL("portable");

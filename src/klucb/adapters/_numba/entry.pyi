@@ -1,4 +1,6 @@
 MISMATCH: int
 NO_MEMORY: int
+NO_ARMS: int
+OUTSIDE: int
 OPERATIONS: dict[str, int]
 SYMBOLS: dict[str, int]

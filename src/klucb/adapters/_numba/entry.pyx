@@ -5,12 +5,16 @@ Cached code holds the names in SYMBOLS, so a changed signature needs a new name.
 
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
+from numpy.random cimport bitgen_t
 
 from klucb cimport capi
+from klucb._core.bandits cimport Bandits, View, arrange, total_count
 from klucb._core.batch cimport (
-    DIVERGENCE, INDEX, LOWER, UPPER, Column, Job, Operation, evaluate, run,
+    DIVERGENCE, INDEX, LOWER, UPPER, Formula, Operation, describe, evaluate, solve_columns,
 )
+from klucb._core.columns cimport FLOAT64, Column, advanced, contiguous
 from klucb._core.family cimport make_family
+from klucb._core.selection cimport SELECTED, select_arms
 
 cdef enum:
     MOST_AXES = 32
@@ -21,6 +25,8 @@ cdef enum:
 cpdef enum:
     MISMATCH = 1
     NO_MEMORY = 2
+    NO_ARMS = 3
+    OUTSIDE = 4
 
 
 cdef struct Walk:
@@ -51,7 +57,7 @@ cdef bint is_flat(const Walk* walk, int operand, Column* column) noexcept nogil:
     """Set `column` if one stride takes the operand through every element in order."""
     cdef Py_ssize_t span = 1
     cdef int axis
-    column[0] = Column(walk.data[operand], 0)
+    column[0] = Column(walk.data[operand], 0, FLOAT64)
     for axis in range(walk.axes - 1, -1, -1):
         if walk.shape[axis] > 1:
             if span == 1:
@@ -106,10 +112,11 @@ cdef void transfer(
             place[axis] = 0
 
 
-cdef void run_walk(Job* job, const Walk* walk, double* result) noexcept nogil:
-    """Run the job, writing to `result` in place of the output unless that is NULL."""
+cdef void run_walk(Formula* formula, const Walk* walk, double* result) noexcept nogil:
+    """Solve for each element, writing to `result` in place of the output unless that is NULL."""
     cdef double buffers[4][CHUNK]
     cdef Column columns[4]
+    cdef Column parts[4]
     cdef bint flat[4]
     cdef Py_ssize_t n, start = 0, chunk = walk.size
     cdef int i
@@ -118,38 +125,26 @@ cdef void run_walk(Job* job, const Walk* walk, double* result) noexcept nogil:
         if not flat[i]:
             chunk = CHUNK
     if result:
-        flat[OUT], columns[OUT] = True, Column(<char*>result, sizeof(double))
+        flat[OUT], columns[OUT] = True, contiguous(result)
     while start < walk.size:
         n = min(chunk, walk.size - start)
         for i in range(4):
-            job.out = Column(columns[i].data + start * columns[i].stride, columns[i].stride)
-            if not flat[i]:
-                job.out = Column(<char*>buffers[i], sizeof(double))
-            if i != OUT:
-                job.inputs[i] = job.out
-                if not flat[i]:
-                    transfer(walk, i, start, n, buffers[i])
-        run(job, n)
+            parts[i] = advanced(columns[i], start) if flat[i] else contiguous(buffers[i])
+            if i != OUT and not flat[i]:
+                transfer(walk, i, start, n, buffers[i])
+        solve_columns(formula, parts, parts[OUT], n)
         if not flat[OUT]:
             transfer(walk, OUT, start, n, buffers[OUT])
         start += n
-
-
-cdef inline void describe(
-    Job* job, Py_ssize_t operation, Py_ssize_t kind, double first, double second, double alpha,
-    double c,
-) noexcept nogil:
-    job.operation, job.alpha, job.c = <Operation>operation, alpha, c
-    job.family = make_family(<int>kind, first, second)
 
 
 cdef double one_value(
     Py_ssize_t operation, Py_ssize_t kind, double first, double second, double alpha, double c,
     double a, double b, double t,
 ) noexcept nogil:
-    cdef Job job
-    describe(&job, operation, kind, first, second, alpha, c)
-    return evaluate(&job, a, b, t)
+    cdef Formula formula
+    describe(&formula, <Operation>operation, make_family(<int>kind, first, second), alpha, c)
+    return evaluate(&formula, a, b, t)
 
 
 cdef Py_ssize_t many_values(
@@ -157,7 +152,7 @@ cdef Py_ssize_t many_values(
     const Py_ssize_t* a, const Py_ssize_t* b, const Py_ssize_t* t, const Py_ssize_t* out,
 ) noexcept nogil:
     """Fill `out` and return 0, or return why not. `t` has no axis for the arms."""
-    cdef Job job
+    cdef Formula formula
     cdef Walk walk
     cdef double* result = NULL
     cdef int axis
@@ -174,12 +169,39 @@ cdef Py_ssize_t many_values(
         result = <double*>malloc(walk.size * sizeof(double))
         if result == NULL:
             return NO_MEMORY
-    describe(&job, operation, kind, first, second, alpha, c)
-    run_walk(&job, &walk, result)
+    describe(&formula, <Operation>operation, make_family(<int>kind, first, second), alpha, c)
+    run_walk(&formula, &walk, result)
     if result:
         transfer(&walk, OUT, 0, walk.size, result)
         free(result)
     return 0
+
+
+cdef inline View view_of(const Py_ssize_t* view) noexcept nogil:
+    return View(<char*>view[0], FLOAT64, <int>view[1], view + 2, view + 2 + view[1])
+
+
+cdef Py_ssize_t many_winners(
+    Py_ssize_t kind, double first, double second, double alpha, double c, Py_ssize_t has_t,
+    bitgen_t* rng, const Py_ssize_t* sums, const Py_ssize_t* counts, const Py_ssize_t* t,
+    const Py_ssize_t* winners,
+) noexcept nogil:
+    """Fill `winners`, which is contiguous, and return 0, or return why not."""
+    cdef Bandits bandits
+    cdef Py_ssize_t shape[MOST_AXES + 1]
+    cdef Py_ssize_t arms = sums[1 + sums[1]] if sums[1] else 1
+    cdef View rounds = view_of(t) if has_t else View(NULL, FLOAT64, 0, NULL, NULL)
+    cdef int axes = <int>winners[1]
+    if axes > MOST_AXES:
+        return MISMATCH
+    memcpy(shape, winners + 2, axes * sizeof(Py_ssize_t))
+    shape[axes] = counts[1 + counts[1]] if arms == 1 and counts[1] else arms
+    describe(&bandits.formula, INDEX, make_family(<int>kind, first, second), alpha, c)
+    if not arrange(&bandits, axes + 1, shape, view_of(sums), view_of(counts), rounds):
+        return MISMATCH
+    if not bandits.arms:
+        return NO_ARMS
+    return 0 if select_arms(&bandits, rng, <Py_ssize_t*>winners[0]) == SELECTED else OUTSIDE
 
 
 OPERATIONS = {"lower_bound": LOWER, "upper_bound": UPPER, "kl": DIVERGENCE, "index": INDEX}
@@ -191,4 +213,6 @@ SYMBOLS = {
     "klucb_v1_kinf": <size_t>capi.kinf,
     "klucb_v1_one_value": <size_t>one_value,
     "klucb_v1_many_values": <size_t>many_values,
+    "klucb_v1_many_winners": <size_t>many_winners,
+    "klucb_v1_total": <size_t>total_count,
 }

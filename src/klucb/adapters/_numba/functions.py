@@ -11,27 +11,32 @@ from numba import types
 from numba.extending import overload, register_jitable
 
 import klucb
-from klucb.adapters._numba.entry import MISMATCH, OPERATIONS
+from klucb.adapters._numba.entry import MISMATCH, NO_ARMS, OPERATIONS, OUTSIDE
 from klucb.adapters._numba.native import (
-    JOB,
+    FORMULA,
     absent,
+    bitgen_of,
     code_of,
     external,
     is_real,
     many_values,
+    many_winners,
     spread,
 )
 
 _REAL, _INDEX = types.float64, OPERATIONS["index"]
-_one_value = external("one_value", _REAL, *JOB, _REAL, _REAL, _REAL)
+_one_value = external("one_value", _REAL, *FORMULA, _REAL, _REAL, _REAL)
+_total = external("total", _REAL, types.voidptr, types.intp)
 
 
 def _doubles(values: Any) -> Any:
-    """In jitted code, return a number as it is and an array as float64."""
+    """In jitted code, return a number as it is, an array as float64, and None as 0."""
 
 
 @overload(_doubles, strict=False)
 def _doubles_types(values: Any) -> Any:
+    if absent(values):
+        return lambda values: 0.0
     if isinstance(values, types.Array) and values.dtype != _REAL:
         return lambda values: values.astype(np.float64)
     return lambda values: values
@@ -58,13 +63,21 @@ def _destination_types(out: Any, a: Any, b: Any) -> Any:
 @register_jitable
 def _fill(operation: int, family: Any, a: Any, b: Any, t: Any, alpha: Any, c: Any, out: Any) -> Any:
     kind, first, second = code_of(family)
-    job = operation, kind, first, second, float(alpha), float(c)
-    failure = many_values(job, _doubles(a), _doubles(b), _doubles(t), out)
+    formula = operation, kind, first, second, float(alpha), float(c)
+    _check(many_values(formula, _doubles(a), _doubles(b), _doubles(t), out))
+    return out
+
+
+@register_jitable
+def _check(failure: int) -> None:
     if failure == MISMATCH:
         raise ValueError("the arguments' shapes do not broadcast to the result's")
+    if failure == NO_ARMS:
+        raise ValueError("sums and counts must have at least one arm")
+    if failure == OUTSIDE:
+        raise ValueError("sums, counts, t, alpha and c must be in their domains, and not NaN")
     if failure:
         raise MemoryError("no room for a copy of the result")
-    return out
 
 
 def _pairwise(name: str, a: Any, b: Any, family: Any, out: Any) -> Any:
@@ -119,17 +132,15 @@ def _rounds_types(t: Any, counts: Any, shape: Any) -> Any:
         flat, arms = spread(counts, shape), shape[-1]
         rounds = np.ones(shape[:-1])
         for bandit, start in enumerate(range(0, flat.size, max(arms, 1))):
-            rounds.flat[bandit] += flat[start : start + arms].sum()
+            rounds.flat[bandit] += _total(flat[start:].ctypes, arms)
         return rounds
 
     if not absent(t):
         return lambda t, counts, shape: t
     if len(shape) > 1:
         return totals
-    if len(shape) and isinstance(counts, types.Array):
-        return lambda t, counts, shape: counts.sum() * (shape[0] if counts.size == 1 else 1) + 1.0
     if len(shape):
-        return lambda t, counts, shape: counts * shape[0] + 1.0
+        return lambda t, counts, shape: _total(spread(counts, shape).ctypes, shape[0]) + 1
     return lambda t, counts, shape: counts + 1
 
 
@@ -159,46 +170,24 @@ def _index(
     return array if isinstance(sums, types.Array) or isinstance(counts, types.Array) else scalar
 
 
-def _rank(rng: Any, tied: Any) -> Any:
-    """In jitted code, return which of the tied arms wins."""
-
-
-@overload(_rank, strict=False)
-def _rank_types(rng: Any, tied: Any) -> Any:
-    return (lambda rng, tied: 0) if absent(rng) else (lambda rng, tied: rng.integers(0, tied))
-
-
-@register_jitable
-def _best(indices: Any, rng: Any) -> Any:
-    if indices.size == 0:
-        raise ValueError("sums and counts must have at least one arm")
-    best, winner, tied = -np.inf, 0, 0
-    for arm, value in enumerate(indices):
-        if np.isnan(value):
-            raise ValueError("sums, counts, t, alpha and c must be in their domains, and not NaN")
-        if value > best:
-            best, winner, tied = value, arm, 0
-        tied += value == best
-    for _ in range(_rank(rng, tied) if tied > 1 else 0):
-        winner += 1
-        while indices[winner] != best:
-            winner += 1
-    return winner
-
-
-def _winners(indices: Any, rng: Any) -> Any:
+def _winners(settings: Any, sums: Any, counts: Any, t: Any) -> Any:
     """In jitted code, return each bandit's best arm: an integer if there is one bandit."""
 
 
 @overload(_winners, strict=False)
-def _winners_types(indices: Any, rng: Any) -> Any:
-    def many(indices: Any, rng: Any) -> Any:
-        winners = np.empty(indices.shape[:-1], np.intp)
-        for bandit, row in enumerate(indices.reshape(winners.size, indices.shape[-1])):
-            winners.flat[bandit] = _best(row, rng)
+def _winners_types(settings: Any, sums: Any, counts: Any, t: Any) -> Any:
+    def one(settings: Any, sums: Any, counts: Any, t: Any) -> Any:
+        winner = np.empty((), np.intp)
+        _check(many_winners(settings, sums, counts, t, winner))
+        return winner[()]
+
+    def many(settings: Any, sums: Any, counts: Any, t: Any) -> Any:
+        winners = np.empty(np.broadcast_shapes(np.shape(sums)[:-1], np.shape(counts)[:-1]), np.intp)
+        _check(many_winners(settings, sums, counts, t, winners))
         return winners
 
-    return many if indices.ndim > 1 else (lambda indices, rng: _best(indices, rng))
+    axes = max(getattr(array, "ndim", 0) for array in (sums, counts))
+    return many if axes > 1 else one if axes else None
 
 
 @overload(klucb.select, strict=False)
@@ -206,6 +195,14 @@ def _select(
     sums: Any, counts: Any, t: Any = None, alpha: Any = 0.0, c: Any = 0.0, family: Any = None,
     rng: Any = None,
 ) -> Any:  # fmt: skip
-    return lambda sums, counts, t=None, alpha=0.0, c=0.0, family=None, rng=None: _winners(
-        klucb.index(sums, counts, t, alpha=alpha, c=c, family=family), rng
-    )
+    given = int(not absent(t))
+
+    def select(
+        sums: Any, counts: Any, t: Any = None, alpha: Any = 0.0, c: Any = 0.0, family: Any = None,
+        rng: Any = None,
+    ) -> Any:  # fmt: skip
+        kind, first, second = code_of(family)
+        settings = kind, first, second, float(alpha), float(c), given, bitgen_of(rng)
+        return _winners(settings, _doubles(sums), _doubles(counts), _doubles(t))
+
+    return select if is_real(sums) and is_real(counts) else None

@@ -20,7 +20,7 @@ from numba.extending import (
 )
 
 from klucb import families
-from klucb._core import family as kinds
+from klucb._core.family import KINDS
 from klucb.adapters._numba import entry
 
 # Code that calls a symbol by name can be cached; code that holds an address cannot.
@@ -90,21 +90,21 @@ def _from_code(typing_context: Any, code: Any) -> Any:
 
 _family: Any = intrinsic(_from_code)
 
-# numba matches keywords by name, so each constructor needs a function of its own.
-_CONSTRUCTORS: dict[type, Any] = {
-    families.Bernoulli: lambda: _family((kinds.BERNOULLI, 0.0, 0.0)),
-    families.Bounded: lambda low, high: _family((kinds.BOUNDED, float(low), float(high))),
-    families.Binomial: lambda trials: _family((kinds.BINOMIAL, float(trials), 0.0)),
-    families.Poisson: lambda: _family((kinds.POISSON, 0.0, 0.0)),
-    families.Exponential: lambda: _family((kinds.EXPONENTIAL, 0.0, 0.0)),
-    families.Gamma: lambda shape: _family((kinds.GAMMA, float(shape), 0.0)),
-    families.Gaussian: lambda sigma: _family((kinds.GAUSSIAN, float(sigma), 0.0)),
-    families.NegativeBinomial: lambda successes: _family(
-        (kinds.NEGATIVE_BINOMIAL, float(successes), 0.0)
-    ),
-}
-for _class, _constructor in _CONSTRUCTORS.items():
-    overload(_class, strict=False)(lambda *_, _found=_constructor, **__: _found)
+
+def _constructor(kind: Any) -> Any:
+    """Return a function of a family's parameters. numba matches them by name."""
+    code, names = KINDS[kind.__name__], kind._parameters
+    function = (
+        lambda: _family((code, 0.0, 0.0)),
+        lambda first: _family((code, float(first), 0.0)),
+        lambda first, second: _family((code, float(first), float(second))),
+    )[len(names)]
+    function.__code__ = function.__code__.replace(co_varnames=names)
+    return function
+
+
+for _class in families._BY_NAME.values():
+    overload(_class, strict=False)(lambda *_, _found=_constructor(_class), **__: _found)  # noqa: B008
 
 
 def code_of(family: Any) -> Any:
@@ -149,19 +149,47 @@ def _view(context: Any, builder: Any, kind: Any, value: Any) -> Any:
     return builder.bitcast(view, cgutils.voidptr_t)
 
 
-def _call_many(typing_context: Any, job: Any, a: Any, b: Any, t: Any, out: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        operands = zip(signature.args[1:], values[1:], strict=True)
-        arguments = cgutils.unpack_tuple(builder, values[0])
-        arguments += [_view(context, builder, *operand) for operand in operands]
-        kind = llvmlite.ir.FunctionType(cgutils.intp_t, [argument.type for argument in arguments])
-        function = cgutils.get_or_insert_function(builder.module, kind, "klucb_v1_many_values")
-        return builder.call(function, arguments)
+def _bitgen(typing_context: Any, rng: Any) -> Any:
+    """Put a Generator's `bitgen_t` on the stack and return its address, or 0 for None."""
 
-    operands = [x if isinstance(x, types.Array) else types.float64 for x in (a, b, t, out)]
-    return types.intp(types.Tuple(JOB), *operands), generate
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        if absent(rng):
+            return cgutils.intp_t(0)
+        generator = cgutils.create_struct_proxy(rng)(context, builder, values[0])
+        kind = types.NumPyRandomBitGeneratorType("bit_generator")
+        bits = cgutils.create_struct_proxy(kind)(context, builder, generator.bit_generator)
+        fields = [bits.state, bits.fnptr_next_uint64, bits.fnptr_next_uint32]
+        bitgen = cgutils.alloca_once_value(builder, cgutils.pack_array(builder, fields))
+        return builder.ptrtoint(bitgen, cgutils.intp_t)
+
+    known = absent(rng) or isinstance(rng, types.NumPyRandomGeneratorType)
+    return (types.uintp(rng), generate) if known else None
+
+
+# Only the three leading members are there, which are all that breaking a tie reads.
+bitgen_of: Any = intrinsic(_bitgen)
+
+
+def _caller(symbol: str, scalars: list[Any]) -> Any:
+    """Return a jitted call of a function that takes these numbers, then four views."""
+
+    def call(typing_context: Any, numbers: Any, a: Any, b: Any, t: Any, out: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            operands = zip(signature.args[1:], values[1:], strict=True)
+            arguments = cgutils.unpack_tuple(builder, values[0])
+            arguments += [_view(context, builder, *operand) for operand in operands]
+            kind = llvmlite.ir.FunctionType(cgutils.intp_t, [each.type for each in arguments])
+            function = cgutils.get_or_insert_function(builder.module, kind, f"klucb_v1_{symbol}")
+            return builder.call(function, arguments)
+
+        operands = [x if isinstance(x, types.Array) else types.float64 for x in (a, b, t, out)]
+        return types.intp(types.Tuple(scalars), *operands), generate
+
+    return intrinsic(call)
 
 
 # The operation, the family's code, alpha and c.
-JOB = [types.intp] * 2 + [types.float64] * 4
-many_values: Any = intrinsic(_call_many)
+FORMULA = [types.intp] * 2 + [types.float64] * 4
+many_values = _caller("many_values", FORMULA)
+# The family's code, alpha, c, whether t is given, and the address of a bit generator or 0.
+many_winners = _caller("many_winners", [*FORMULA[1:], types.intp, types.uintp])

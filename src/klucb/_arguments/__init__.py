@@ -1,0 +1,1 @@
+"""Checks of arguments, arm labels, and the wording of errors."""

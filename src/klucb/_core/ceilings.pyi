@@ -1,3 +1,0 @@
-from klucb._core.engine import Engine
-
-class CeilingEngine(Engine): ...

@@ -1,0 +1,54 @@
+/* Reading a strided run of numbers as doubles, whatever their type and alignment. */
+#ifndef KLUCB_COLUMNS_H
+#define KLUCB_COLUMNS_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+/* Each with its C type and NumPy's letter for its kind. A bool is read as an unsigned byte. */
+#define EACH_NUMBER(X)                                                                  \
+    X(FLOAT64, double, 'f') X(INT64, int64_t, 'i') X(FLOAT32, float, 'f')               \
+    X(INT32, int32_t, 'i') X(INT16, int16_t, 'i') X(INT8, int8_t, 'i')                  \
+    X(UINT64, uint64_t, 'u') X(UINT32, uint32_t, 'u') X(UINT16, uint16_t, 'u')          \
+    X(UINT8, uint8_t, 'u')
+
+/* The prefix keeps clear of the Windows headers' type names. */
+#define NAME(name, type, letter) NUMBER_##name,
+typedef enum { EACH_NUMBER(NAME) NUMBER_UNREADABLE } Number;
+#undef NAME
+
+typedef struct {
+    char *data;
+    ptrdiff_t stride;
+    Number number;
+} Column;
+
+static inline Number number_of(char kind, ptrdiff_t size)
+{
+    if (kind == 'b') kind = 'u';
+#define MATCH(name, type, letter) if (kind == letter && size == sizeof(type)) return NUMBER_##name;
+    EACH_NUMBER(MATCH)
+#undef MATCH
+    return NUMBER_UNREADABLE;
+}
+
+static inline void read_column(Column column, int n, double *out)
+{
+    int i;
+#define READ(name, type, letter)                                                        \
+    case NUMBER_##name:                                                                 \
+        for (i = 0; i < n; i++) {                                                       \
+            type value;                                                                 \
+            memcpy(&value, column.data + i * column.stride, sizeof value);              \
+            out[i] = (double)value;                                                     \
+        }                                                                               \
+        break;
+    switch (column.number) {
+        EACH_NUMBER(READ)
+    default: break;
+    }
+#undef READ
+}
+
+#endif

@@ -1,3 +1,0 @@
-from klucb._core.index import IndexEngine
-
-class LeapingEngine(IndexEngine): ...

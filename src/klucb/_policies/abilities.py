@@ -1,0 +1,119 @@
+"""The three abilities that only some policies have."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from klucb._arguments.arrays import Floats, doubles
+from klucb._arguments.errors import warn_of_zero
+from klucb._arguments.numbers import MOST_ROUNDS, whole
+from klucb._policies.base import AnyL, Policy
+from klucb._policies.engines.base import Engine
+
+
+class Slates(Policy[AnyL]):
+    """A policy that can rank its arms."""
+
+    def select_top(self, k: int) -> list[AnyL]:
+        """Return the k best arms, best first.
+
+        Parameters
+        ----------
+        k : int
+            From 1 to the number of arms.
+
+        Returns
+        -------
+        list of str or int
+            Their labels.
+
+        Examples
+        --------
+        >>> import klucb
+        >>> policy = klucb.KLUCB(["red", "blue"])
+        >>> policy.add_counts([5, 0], [10, 89])
+        >>> policy.select_top(2)
+        ['red', 'blue']
+        """
+        with self._lock:
+            k = whole("k", k, 1, len(self._labels))
+            engine = self._chooser() if self._chooses_in_python else self._engine
+            with self._drawing():
+                return [self.arms[position] for position in engine.choose_top(k)]
+
+
+class Indices(Slates[AnyL]):
+    """A policy that pulls the arm with the largest index."""
+
+    _sign: ClassVar[int] = 1  # -1 if the least index wins
+
+    def indices(self) -> Floats:
+        """Return the very numbers that `select` compares.
+
+        Returns
+        -------
+        ndarray
+            One for each arm, in the order of `arms`.
+
+        Examples
+        --------
+        >>> import klucb
+        >>> policy = klucb.KLUCB(["red", "blue"])
+        >>> policy.add_counts([5, 0], [10, 89])
+        >>> policy.indices().round(4)
+        array([0.8879, 0.0504])
+        """
+        with self._lock:
+            return self._sign * self._engine.all_scores()
+
+    def _chooser(self) -> Engine:
+        """Return an engine that chooses by a subclass's `indices`."""
+        engine, values = Engine(*self._common(len(self._labels), self._generator)), self.indices()
+        scores = doubles("indices()", values)
+        if scores.shape != (engine.size,) or np.isnan(scores).any():
+            raise ValueError(f"indices() must return a number for each arm, got {values!r}")
+        engine.set_scores(self._sign * scores)
+        return engine
+
+
+class Totals(Policy[AnyL]):
+    """A policy that needs nothing of the past but each arm's sum and count."""
+
+    def add_counts(self, sums: ArrayLike, counts: ArrayLike) -> None:
+        """Add totals gathered elsewhere.
+
+        Parameters
+        ----------
+        sums, counts : array_like
+            Each arm's further reward and pulls, in the order of `arms`.
+
+        Examples
+        --------
+        >>> import klucb
+        >>> policy = klucb.KLUCB(["red", "blue"])
+        >>> policy.add_counts([5, 0], [10, 89])
+        >>> policy.t
+        100
+        """
+        sums, counts = doubles("sums", sums), doubles("counts", counts)
+        with self._lock:
+            engine = self._engine
+            for name, values in (("sums", sums), ("counts", counts)):
+                if values.shape != (engine.size,):
+                    raise ValueError(
+                        f"{name} must have one value for each of {engine.size} arms, "
+                        f"got shape {values.shape}"
+                    )
+            self._check_totals(sums, counts)
+            added = float(counts.sum())
+            if engine.t - 1 + added > MOST_ROUNDS:
+                raise ValueError(f"counts must total at most 2**53 in all, got {added!r} more")
+            if self._family._positive and ((sums == 0) & (counts > 0)).any():
+                warn_of_zero(2)
+            sums, counts = engine.sum_array + sums, engine.count_array + counts
+            # Each part is in range, so only the additions' rounding can take a sum out of it.
+            sums = np.clip(sums, engine.low * counts, engine.high * counts)
+            engine.set_totals(sums, counts, engine.t + added)

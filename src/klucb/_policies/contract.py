@@ -1,0 +1,123 @@
+"""All that the rest of klucb may ask of a policy, beyond its public members.
+
+The simulator, experiments, replay, storage and the adapters use only this module.
+"""
+
+from __future__ import annotations
+
+import copy
+import random
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from klucb._arguments.arrays import Floats
+from klucb._arguments.labels import Label
+from klucb._policies import registry
+from klucb._policies.base import Policy
+from klucb._policies.batches import Positions, plan_batch
+from klucb._policies.engines.base import Engine
+from klucb._support.state import State
+
+KINDS: dict[str, type[Policy]] = {
+    name: kind for name, kind in vars(registry).items() if isinstance(kind, type)
+}
+# Those that plain data describes wholly, and those that the command line offers.
+STORABLE = {name: kind for name, kind in KINDS.items() if kind._storable}
+COMMANDS = {kind._command: kind for kind in KINDS.values() if kind._command}
+
+
+class Handle:
+    """A hold on one policy. Keep `lock` to make several calls, public ones too, one step."""
+
+    def __init__(self, policy: Policy) -> None:
+        self._policy = policy
+        self.lock = policy._lock
+        self.reward_range = policy._engine.low, policy._engine.high
+
+    @property
+    def positions(self) -> Mapping[Label, int]:
+        """Each arm's place in `arms`."""
+        return self._policy._positions
+
+    @property
+    def compiled(self) -> bool:
+        """Whether playing it runs none of a user's Python."""
+        return type(self._policy) in STORABLE.values() and not self._overridden()
+
+    def totals(self) -> tuple[Floats, Floats]:
+        """Return copies of the sums and counts over all rounds, even if the policy forgets."""
+        with self.lock:
+            return self._policy._engine.sum_array.copy(), self._policy._engine.count_array.copy()
+
+    def plan(self, pending: Floats, n: int) -> Positions:
+        """Return the positions of n more pulls, while so many of each arm await their rewards."""
+        with self.lock:
+            return plan_batch(self._policy, pending, n)
+
+    def add_arms(self, labels: Iterable[Label]) -> None:
+        """Add several new arms for the cost of one."""
+        with self.lock:
+            self._policy._set_arms((*self._policy._labels, *labels))
+
+    def fresh_engine(self, generator: np.random.BitGenerator) -> Engine | None:
+        """Return an unplayed engine that plays as the policy does, or None if none can.
+
+        Unless it is `compiled`, the policy takes that engine for its own: hold a copy.
+        """
+        if self._overridden():
+            return None
+        policy = self._policy
+        engine = policy._build(len(policy._labels), generator)
+        if not self.compiled:
+            policy._install(policy._labels, engine)
+        return engine
+
+    def settings(self) -> State:
+        """Return the constructor's keywords as plain data."""
+        return self._policy._plain_settings()
+
+    def state(self) -> State:
+        """Return the whole state as plain data."""
+        return self._policy._export()
+
+    def _overridden(self) -> bool:
+        return self._policy._chooses_in_python or self._policy._overrides("select", "update")
+
+
+def handle_of(policy: Any) -> Handle | None:
+    """Return a hold on a policy of ours, or None for any other object."""
+    return Handle(policy) if isinstance(policy, Policy) and hasattr(policy, "_engine") else None
+
+
+def restore(kind: type[Policy], state: State) -> Policy:
+    """Rebuild a policy from what `Handle.state` gave."""
+    policy = kind.__new__(kind)
+    policy._import(state)
+    return policy
+
+
+def check_policy(policy: Any) -> None:
+    """Refuse an object that cannot play."""
+    playable = all(callable(getattr(policy, name, None)) for name in ("select", "update"))
+    if not playable or isinstance(policy, type):
+        raise TypeError(
+            f"policy must be an object with select() and update(arm, reward), got {policy!r}"
+        )
+
+
+def reseeded_copy(policy: Any, seeds: np.random.SeedSequence) -> Any:
+    """Return a deep copy in which every generator has a new stream."""
+    copied: dict[int, Any] = {}
+    twin = copy.deepcopy(policy, copied)
+    for part in list(copied.values()):
+        if handle_of(part):
+            part._reseed(np.random.PCG64(seeds.spawn(1)[0]))
+        elif isinstance(part, np.random.Generator):
+            part.bit_generator.state = type(part.bit_generator)(seeds.spawn(1)[0]).state
+        elif isinstance(part, np.random.RandomState):
+            part.seed(seeds.spawn(1)[0].generate_state(4))
+        elif isinstance(part, random.Random):
+            part.seed(seeds.spawn(1)[0].generate_state(4).tobytes())
+    return twin

@@ -1,0 +1,1 @@
+"""KL-UCB for means that change."""

@@ -1,0 +1,163 @@
+"""What every compiled policy shares: totals, tie-breaking, and choice by the largest score.
+
+An engine knows arms by position, trusts its input and takes no lock: `calls.pyx` sees to that.
+"""
+
+import numpy as np
+
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.pycapsule cimport PyCapsule_GetPointer
+from libc.math cimport INFINITY
+
+from klucb._core.family cimport family_of
+from klucb._core.selection cimport draw_rank
+
+cnp.import_array()
+
+# 2^53 rewards of this size still have a finite sum.
+LARGEST_REWARD = 1e290
+
+
+cdef bitgen_t* bitgen_of(object bit_generator) except NULL:
+    return <bitgen_t*>PyCapsule_GetPointer(bit_generator.capsule, "BitGenerator")
+
+
+cdef cnp.ndarray checked(object values, int dtype, Py_ssize_t size):
+    """Return `values` as a contiguous array, of this size unless that is -1."""
+    cdef cnp.ndarray array = cnp.PyArray_FROM_OTF(values, dtype, cnp.NPY_ARRAY_IN_ARRAY)
+    if size >= 0 and array.size != size:
+        raise ValueError(f"expected {size} values, got {array.size}")
+    return array
+
+
+cdef cnp.ndarray zeros(cnp.npy_intp size):
+    return cnp.PyArray_ZEROS(1, &size, cnp.NPY_DOUBLE, False)
+
+
+cdef class Engine:
+    """Subclasses give `score`, and `prepare` for what a round's scores share."""
+
+    def __init__(self, Py_ssize_t size, family, bit_generator, bint first):
+        self.family = family_of(family)[0]
+        self.size, self.t, self.first = size, 1, first
+        self.low = max(self.family.low, -LARGEST_REWARD)
+        self.high = min(self.family.high, LARGEST_REWARD)
+        self.bit_generator = bit_generator
+        self.rng = bitgen_of(bit_generator)
+        self.buffers = []
+        self.sum_array, self.count_array = zeros(size), zeros(size)
+        self.sums = <double*>cnp.PyArray_DATA(self.sum_array)
+        self.counts = <double*>cnp.PyArray_DATA(self.count_array)
+        self.scores = <double*>self.allocate(size, sizeof(double))
+
+    cdef void* allocate(self, Py_ssize_t items, size_t item_size) except NULL:
+        """Return zeroed memory that lives as long as the engine."""
+        self.buffers.append(zeros(items * item_size // 8 + 1))
+        return cnp.PyArray_DATA(self.buffers[-1])
+
+    cdef Py_ssize_t break_tie(self, Py_ssize_t tied) noexcept nogil:
+        """Return the winner's rank, by position, among the tied arms."""
+        return 0 if tied <= 1 or self.first else draw_rank(self.rng, tied)
+
+    cdef int prepare(self) except -1 nogil:
+        return 0
+
+    cdef double score(self, Py_ssize_t arm, double to_beat) noexcept nogil:
+        """The arm's score, or any lesser value than `to_beat` if the score is less than that."""
+        return self.scores[arm]
+
+    cdef Py_ssize_t choose(self) except -1 nogil:
+        return self.choose_among(NULL, self.size)
+
+    cdef Py_ssize_t choose_among(self, const cnp.npy_intp* arms, Py_ssize_t n) except -1 nogil:
+        """Choose among n >= 1 ascending positions; NULL stands for all."""
+        cdef double best = -INFINITY, value
+        cdef Py_ssize_t i, arm, rank, tied = 0, winner = arms[0] if arms else 0
+        self.prepare()
+        for i in range(n):
+            arm = arms[i] if arms else i
+            value = self.scores[arm] = self.score(arm, best)
+            if value > best:
+                best, tied, winner = value, 0, arm
+            tied += value == best
+        rank = self.break_tie(tied)
+        for i in range(n if rank else 0):
+            winner = arms[i] if arms else i
+            rank -= self.scores[winner] == best
+            if rank < 0:
+                break
+        return winner
+
+    cdef int learn(self, Py_ssize_t arm, double reward) except -1 nogil:
+        self.absorb(arm, self.sums[arm] + reward, 1)
+        return 0
+
+    cdef void absorb(self, Py_ssize_t arm, double total, double pulls) noexcept nogil:
+        """Count further pulls of an arm, whose rewards now sum to `total` in all."""
+        self.sums[arm] = total
+        self.counts[arm] += pulls
+        self.t += pulls
+
+    cdef bint certify(self, Py_ssize_t arm, double floor, Leap* leap) noexcept nogil:
+        """Say how long the arm just chosen keeps the lead, if no reward is below `floor`."""
+        return False
+
+    def set_scores(self, scores):
+        """Give an engine of this very class the scores that it is to choose by."""
+        cdef cnp.ndarray values = checked(scores, cnp.NPY_DOUBLE, self.size)
+        for arm in range(self.size):
+            self.scores[arm] = (<double*>cnp.PyArray_DATA(values))[arm]
+
+    def all_scores(self):
+        """Return every arm's score."""
+        self.prepare()
+        return np.array([self.score(arm, -INFINITY) for arm in range(self.size)])
+
+    def shuffled(self, positions):
+        """Return positions in a random order, unless ties go to the first.
+
+        NumPy's shuffle would take the generator's lock, which our caller may hold.
+        """
+        cdef cnp.ndarray order = checked(positions, cnp.NPY_INTP, -1).copy()
+        cdef cnp.npy_intp* items = <cnp.npy_intp*>cnp.PyArray_DATA(order)
+        cdef Py_ssize_t i, j, n = order.size
+        for i in range(n):
+            j = i + self.break_tie(n - i)
+            items[i], items[j] = items[j], items[i]
+        return order
+
+    def choose_top(self, Py_ssize_t k):
+        """Return the positions of the k best arms, best first."""
+        order = self.shuffled(np.arange(self.size))
+        return order[np.argsort(-self.all_scores()[order], kind="stable")[:k]].tolist()
+
+    def learn_many(self, arms, rewards):
+        """Learn each reward in turn."""
+        cdef cnp.ndarray positions = checked(arms, cnp.NPY_INTP, -1)
+        cdef cnp.ndarray values = checked(rewards, cnp.NPY_DOUBLE, positions.size)
+        cdef Py_ssize_t i, n = positions.size
+        with nogil:
+            for i in range(n):
+                self.learn(
+                    (<cnp.npy_intp*>cnp.PyArray_DATA(positions))[i],
+                    (<double*>cnp.PyArray_DATA(values))[i],
+                )
+
+    def set_totals(self, sums, counts, double t):
+        """Replace the totals. `t` never decreases."""
+        self.sum_array[:], self.count_array[:], self.t = sums, counts, t
+
+    def plan(self, Py_ssize_t n, guesses):
+        """Return n choices, each followed by its arm's guessed reward unless that is None."""
+        cdef cnp.ndarray chosen = np.empty(n, np.intp)
+        cdef cnp.ndarray rewards = None
+        cdef Py_ssize_t i, arm
+        if guesses is not None:
+            rewards = checked(guesses, cnp.NPY_DOUBLE, self.size)
+        for i in range(n):
+            if i % 64 == 63:
+                PyErr_CheckSignals()
+            arm = (<cnp.npy_intp*>cnp.PyArray_DATA(chosen))[i] = self.choose()
+            if rewards is not None:
+                self.learn(arm, (<double*>cnp.PyArray_DATA(rewards))[arm])
+        return chosen

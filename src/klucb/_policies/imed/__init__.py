@@ -1,0 +1,1 @@
+"""IMED and DMED."""

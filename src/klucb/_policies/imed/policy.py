@@ -1,0 +1,136 @@
+"""Honda and Takemura's policies, which weigh each arm's distance from the best mean."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from klucb._policies.abilities import Indices, Totals
+from klucb._policies.base import L, Ties, built_in
+from klucb._policies.distributions import KeepsHistograms, grid_size
+from klucb._policies.engines.base import Engine
+from klucb._policies.imed.engine import CURRENT, DMEDEngine, IMEDEngine
+from klucb._support.state import State, numbers
+from klucb.families import Family, _resolve
+
+_WITHIN_FAMILY = -1
+
+
+class _MinimumDivergence(KeepsHistograms[L]):
+    _engine_type: type[IMEDEngine]
+
+    def __init__(
+        self,
+        arms: int | Iterable[L],
+        *,
+        family: Family | None = None,
+        nonparametric: bool = False,
+        grid: int | None = None,
+        ties: Ties = "random",
+        seed: Any = None,
+    ) -> None:
+        family = _resolve(family)
+        if nonparametric not in (True, False):
+            raise TypeError(f"nonparametric must be True or False, got {nonparametric!r}")
+        if nonparametric and family._range[1] == math.inf:
+            raise ValueError(f"family must have a bounded range when nonparametric, got {family!r}")
+        if grid is not None and not nonparametric:
+            raise ValueError(f"grid needs nonparametric=True, got grid={grid!r}")
+        settings = {"family": family, "nonparametric": bool(nonparametric), "grid": grid_size(grid)}
+        self._setup(arms, family, seed, settings | {"ties": ties})
+
+    def _build(self, size: int, generator: np.random.BitGenerator) -> Engine:
+        grid = (self._settings["grid"] or 0) if self._settings["nonparametric"] else _WITHIN_FAMILY
+        return self._engine_type(*self._common(size, generator), grid)
+
+    def _stand_in(self, size: int) -> Engine:
+        return IMEDEngine(*self._common(size, self._generator), _WITHIN_FAMILY)
+
+
+@built_in(command="imed")
+class IMED(_MinimumDivergence[L], Indices[L], Totals[L]):
+    """Pull the arm with the least N Kinf(arm, best empirical mean) + log N.
+
+    Honda and Takemura 2015, Algorithm 1. `indices` gives those values, and -inf if unplayed.
+
+    Parameters
+    ----------
+    arms : int or iterable of str or int
+        A count K, for the labels 0 to K - 1, or the labels.
+    family : Family, optional
+        The kind of rewards: by default Bernoulli, which suits any in [0, 1].
+    nonparametric : bool, default False
+        Whether Kinf is `klucb.kinf` of the arm's rewards on the family's range, in place of the
+        family's divergence.
+    grid : int, optional
+        As in `EmpiricalKLUCB`, if nonparametric.
+    ties : {"random", "first"}, default "random"
+        Whether a tie goes to a uniform arm, or to the lowest position.
+    seed : optional
+        Anything that `numpy.random.default_rng` takes.
+
+    Examples
+    --------
+    >>> import klucb
+    >>> result = klucb.simulate(klucb.IMED(2), [0.9, 0.1], 1000, runs=1, seed=0)
+    >>> int(result.pulls.argmax())
+    0
+    """
+
+    _engine_type = IMEDEngine
+    _sign = -1
+
+    def add_counts(self, sums: ArrayLike, counts: ArrayLike) -> None:
+        if self._settings["nonparametric"]:
+            raise ValueError("totals do not give a distribution, got nonparametric=True")
+        super().add_counts(sums, counts)
+
+
+@built_in(command="dmed")
+class DMED(_MinimumDivergence[L]):
+    """Pull through a list; an arm joins the next list when its `IMED` value is at most log t.
+
+    Honda and Takemura 2010. Garivier and Cappé 2011 call this form DMED+.
+
+    Parameters
+    ----------
+    arms : int or iterable of str or int
+        A count K, for the labels 0 to K - 1, or the labels.
+    family : Family, optional
+        The kind of rewards: by default Bernoulli, which suits any in [0, 1].
+    nonparametric : bool, default False
+        Whether Kinf is `klucb.kinf` of the arm's rewards on the family's range, in place of the
+        family's divergence.
+    grid : int, optional
+        As in `EmpiricalKLUCB`, if nonparametric.
+    ties : {"random", "first"}, default "random"
+        Whether a tie goes to a uniform arm, or to the lowest position.
+    seed : optional
+        Anything that `numpy.random.default_rng` takes.
+
+    Examples
+    --------
+    >>> import klucb
+    >>> result = klucb.simulate(klucb.DMED(2), [0.9, 0.1], 1000, runs=1, seed=0)
+    >>> int(result.pulls.argmax())
+    0
+    """
+
+    _engine_type = DMEDEngine
+
+    def _memory(self) -> State:
+        lists = self._engine.lists  # type: ignore[attr-defined]
+        return super()._memory() | {"lists": lists.astype(int).tolist()}
+
+    def _recall(self, engine: Any, memory: State) -> None:
+        super()._recall(engine, memory)
+        engine.lists[:] = numbers(memory, "lists", engine.size, 0, CURRENT).astype(int)
+        engine.refill()
+
+    def _rearrange(self, memory: State, origins: list[int]) -> State:
+        lists = [*memory["lists"], CURRENT]
+        return super()._rearrange(memory, origins) | {"lists": [int(lists[i]) for i in origins]}

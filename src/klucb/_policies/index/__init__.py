@@ -1,0 +1,1 @@
+"""KL-UCB and its relatives with a built-in threshold."""

@@ -1,0 +1,47 @@
+from libc.math cimport INFINITY
+
+from klucb._core.threshold cimport Threshold
+from klucb._policies.engines.ceilings cimport CeilingEngine, Line, constant
+
+
+cdef extern from *:
+    """
+    /* Relative room for rounding: 32 ulp, where an index is within 8 and a threshold 4. */
+    #define SLACK 7.105427357601002e-15 /* 2^-47 */
+    """
+    const double SLACK
+
+
+# What an arm's last solve left for the lower bounds on its index.
+cdef struct Anchor:
+    double threshold  # before it is held at 0
+    double error  # covers the rounding of this index and of later ones
+    double bend  # the index falls short of its line by at most bend * growth^2
+
+
+cdef class IndexEngine(CeilingEngine):
+    cdef Threshold settings
+    cdef double prepared, log_t, extra  # the round, and its threshold's two terms
+    cdef Anchor* anchors
+    cdef Py_ssize_t latest  # the arm last solved for
+
+    cdef double threshold(self, double count) noexcept nogil
+
+    cdef inline void draw_line(
+        self, Py_ssize_t arm, double index, double slope, Anchor anchor
+    ) noexcept nogil:
+        """Set a solved arm's line and anchor. `slope` bounds the index's in the threshold, and
+        is inf where rounding hides that."""
+        cdef Line* line = &self.lines[0][arm]
+        cdef double since = self.clock * (1 - 2 * SLACK)
+        if anchor.threshold > 0 and slope < INFINITY:
+            anchor.error += SLACK * slope * anchor.threshold
+        if self.settings.quota:
+            line[0] = constant(index)
+        elif anchor.threshold < 0:
+            line[0] = Line(index, 0, 0, since - anchor.threshold * (1 - SLACK))
+        elif slope < 1e290 and index < INFINITY and self.clock < 1e300:
+            line[0] = Line(index + anchor.error, slope, since, INFINITY)
+        else:
+            line[0] = constant(self.family.high)
+        self.anchors[arm] = anchor

@@ -1,0 +1,3 @@
+from klucb._policies.index.engine import IndexEngine
+
+class LeapingEngine(IndexEngine): ...

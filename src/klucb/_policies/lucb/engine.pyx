@@ -1,0 +1,118 @@
+"""KL-LUCB: sample the two arms that most blur the line between the best and the rest.
+
+Kaufmann and Kalyanakrishnan 2013, Algorithm 2, with the threshold of their Theorem 1.
+"""
+
+import numpy as np
+
+cimport numpy as cnp
+from libc.math cimport INFINITY, log
+from libc.stdlib cimport qsort
+
+from klucb._core.family cimport FORM_GAMMA
+from klucb._core.solver cimport bound
+from klucb._policies.engines.base cimport Engine
+
+cnp.import_array()
+
+
+# What an arm is to the current round. These are also its scores.
+cpdef enum:
+    IDLE = 0
+    WANTED = 1
+    ANSWER = 2
+
+
+cdef struct Ranked:
+    double mean
+    Py_ssize_t arm
+
+
+cdef int best_first(const void* first, const void* second) noexcept nogil:
+    cdef const Ranked* a = <const Ranked*>first
+    cdef const Ranked* b = <const Ranked*>second
+    return -1 if a.mean > b.mean or (a.mean == b.mean and a.arm < b.arm) else 1
+
+
+cdef class LUCBEngine(Engine):
+    """A round ends after two rewards, whichever arms they came from."""
+
+    cdef readonly cnp.ndarray roles
+    cdef public double rounds
+    cdef public int owed  # rewards until the next round
+    cdef public bint done
+    cdef double* role
+    cdef Ranked* ranking
+    cdef Py_ssize_t top
+    cdef double delta, epsilon
+    cdef bint proven
+
+    def __init__(self, size, family, bit_generator, first, top, delta, epsilon, proven):
+        Engine.__init__(self, size, family, bit_generator, first)
+        if not 1 <= top <= size:
+            raise ValueError(f"top must be between 1 and the {size} arms, got {top}")
+        self.top, self.delta, self.epsilon, self.proven = top, delta, epsilon, proven
+        self.roles = np.zeros(size)
+        self.role = <double*>cnp.PyArray_DATA(self.roles)
+        self.ranking = <Ranked*>self.allocate(size, sizeof(Ranked))
+
+    cdef double score(self, Py_ssize_t arm, double to_beat) noexcept nogil:
+        return self.role[arm] if self.counts[arm] > 0 else INFINITY
+
+    cdef int learn(self, Py_ssize_t arm, double reward) except -1 nogil:
+        Engine.learn(self, arm, reward)
+        if not self.done:
+            self.role[arm] = IDLE
+            self.owed = max(self.owed - 1, 0)
+            if not self.owed:
+                self.begin_round()
+        return 0
+
+    cdef double threshold(self) noexcept nogil:
+        cdef double log_z
+        if not self.proven:
+            return log(log(max(self.t - 1, 1.0)) + 1) - log(self.delta)
+        log_z = log(405.5 * self.size) + 1.1 * log(self.rounds) - log(self.delta)
+        return log_z + log(log_z)
+
+    cdef void begin_round(self) noexcept nogil:
+        cdef double lowest = INFINITY, highest = -INFINITY, busiest = 0, threshold, level, limit
+        cdef Py_ssize_t i, arm, weakest = -1, strongest = -1
+        for arm in range(self.size):
+            if self.counts[arm] == 0:
+                return
+            self.ranking[arm] = Ranked(self.mean(arm), arm)
+            self.role[arm] = IDLE
+            busiest = max(busiest, self.counts[arm])
+        # The proof needs no arm to have more pulls than there were rounds.
+        self.rounds = max(self.rounds + 1, busiest)
+        threshold = max(self.threshold(), 0.0)
+        qsort(self.ranking, self.size, sizeof(Ranked), best_first)
+        for i in range(self.size):
+            arm = self.ranking[i].arm
+            level = threshold / self.counts[arm]
+            if self.family.form == FORM_GAMMA and self.ranking[i].mean == 0:
+                level = INFINITY  # no member pays 0, so zeros say nothing of the mean
+            limit = bound(&self.family, i >= self.top, self.ranking[i].mean, level)
+            if i < self.top and (limit < lowest or weakest < 0):
+                lowest, weakest = limit, arm
+            elif i >= self.top and (limit > highest or strongest < 0):
+                highest, strongest = limit, arm
+        self.done = strongest < 0 or highest - lowest <= self.epsilon
+        if self.done:
+            for i in range(self.top):
+                self.role[self.ranking[i].arm] = ANSWER
+        else:
+            self.role[weakest] = self.role[strongest] = WANTED
+            self.owed = 2
+
+    def set_totals(self, sums, counts, double t):
+        """Replace the totals. An answer stands."""
+        Engine.set_totals(self, sums, counts, t)
+        if not self.done:
+            self.restart()
+
+    def restart(self):
+        """Begin a round afresh, after the totals or the arms changed."""
+        self.roles[:], self.owed, self.done = IDLE, 0, False
+        self.begin_round()

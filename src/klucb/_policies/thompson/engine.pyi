@@ -1,0 +1,3 @@
+from klucb._policies.engines.base import Engine
+
+class ThompsonEngine(Engine): ...

@@ -1,0 +1,1 @@
+"""KL-UCB with a user's threshold."""

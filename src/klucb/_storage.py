@@ -1,0 +1,162 @@
+"""Saving and loading policies and experiments as JSON."""
+
+import json
+import os
+import reprlib
+from typing import Any
+
+from klucb._experiment.live import Experiment
+from klucb._policies.base import Policy
+from klucb._policies.contract import STORABLE, Handle, restore
+from klucb._support.files import Path, replacing
+from klucb._support.state import State, check_header, field
+
+_LARGEST_FILE = 256 * 2**20
+
+
+def to_dict(obj: Policy | Experiment) -> State:
+    """Return an object's whole state as plain, versioned data.
+
+    Parameters
+    ----------
+    obj : Policy or Experiment
+        The policy must be built in: pickle a subclass.
+
+    Returns
+    -------
+    dict
+        Fit for JSON. docs/formats.md describes it.
+
+    Examples
+    --------
+    >>> import klucb
+    >>> klucb.to_dict(klucb.KLUCB(["a", "b"]))["arms"]
+    ['a', 'b']
+    """
+    if isinstance(obj, Experiment):
+        with Handle(obj.policy).lock:
+            return obj._export(to_dict(obj.policy))
+    if type(obj) not in STORABLE.values():
+        raise TypeError(
+            "obj must be a built-in policy or an experiment (pickle a subclass, and use a "
+            f"result's own save), got an object of type {type(obj).__name__}"
+        )
+    return Handle(obj).state()
+
+
+def from_dict(state: State) -> Policy | Experiment:
+    """Rebuild what `to_dict` described.
+
+    Parameters
+    ----------
+    state : dict
+        From this release or an earlier one.
+
+    Returns
+    -------
+    Policy or Experiment
+        It makes the same next choices.
+
+    Raises
+    ------
+    ValueError
+        If it is inconsistent, or from a newer format.
+
+    Examples
+    --------
+    >>> import klucb
+    >>> klucb.from_dict(klucb.to_dict(klucb.Thompson(2)))
+    <Thompson(2) at t=1>
+    """
+    try:
+        if check_header(state) != "Experiment":
+            return _policy(state)
+        experiment: Experiment = Experiment.__new__(Experiment)
+        experiment._import(state, _policy(field(state, "policy", dict)))
+        return experiment
+    except (TypeError, KeyError, OverflowError) as error:
+        raise ValueError(f"state is inconsistent: {error}") from None
+
+
+def _policy(state: State) -> Policy:
+    name = check_header(state)
+    if name not in STORABLE:
+        raise ValueError(f"kind must be one of {', '.join(STORABLE)}, got {reprlib.repr(name)}")
+    return restore(STORABLE[name], state)
+
+
+def save(obj: Policy | Experiment, path: Path) -> None:
+    """Write an object as JSON. If that fails, the previous file stays whole.
+
+    Parameters
+    ----------
+    obj : Policy or Experiment
+        The policy must be built in: pickle a subclass.
+    path : str or path-like
+        The file, which keeps its owner and permissions.
+
+    Examples
+    --------
+    >>> import klucb
+    >>> klucb.save(klucb.Thompson(2), "policy.json")
+    """
+    content = (_layout(to_dict(obj), "") + "\n").encode()
+    if len(content) > _LARGEST_FILE:
+        raise ValueError(f"obj must fit in a file of 256 MiB, got {len(content)} bytes; pickle it")
+    with replacing(path) as file:
+        file.write(content)
+
+
+def _layout(value: Any, indent: str) -> str:
+    """Return JSON with a line for each field, but not for each number of a list."""
+    if not isinstance(value, dict) or not value:
+        return json.dumps(value, allow_nan=False)
+    inner = indent + "  "
+    lines = [f"{inner}{json.dumps(key)}: {_layout(item, inner)}" for key, item in value.items()]
+    return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
+
+
+def load(path: Path) -> Policy | Experiment:
+    """Read what `save` wrote. No code in the file is run.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file.
+
+    Returns
+    -------
+    Policy or Experiment
+        It makes the same next choices.
+
+    Raises
+    ------
+    ValueError
+        If it is truncated, inconsistent, from a newer format or over 256 MiB.
+
+    Examples
+    --------
+    >>> import klucb
+    >>> klucb.save(klucb.Thompson(2), "policy.json")
+    >>> klucb.load("policy.json")
+    <Thompson(2) at t=1>
+    """
+    with open(os.fspath(path), "rb") as file:
+        too_large = os.fstat(file.fileno()).st_size > _LARGEST_FILE
+        content = b"" if too_large else file.read(_LARGEST_FILE + 1)
+    try:
+        if too_large or len(content) > _LARGEST_FILE:
+            raise ValueError("the file is too large: the limit is 256 MiB")
+        return _parse(content)
+    except ValueError as error:
+        raise ValueError(f"cannot load {os.fspath(path)!r}: {error}") from None
+
+
+def _parse(content: bytes) -> Policy | Experiment:
+    if content.startswith(b"PK"):
+        raise ValueError("it is an archive: read a simulation's result with klucb.Result.load")
+    try:
+        state = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"it is truncated, or not JSON: {error}") from None
+    return from_dict(state)

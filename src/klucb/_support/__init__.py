@@ -1,0 +1,1 @@
+"""Small services: extras, files, saved state and text tables."""

@@ -1,0 +1,15 @@
+"""Optional dependencies."""
+
+import importlib
+from typing import Any
+
+
+def require(module: str, extra: str) -> Any:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        package = module.partition(".")[0]
+        raise ImportError(
+            f"this needs {package}: run `pip install {package}`, or install klucb[{extra}]"
+        ) from error
