@@ -28,6 +28,8 @@ POSITIVE = (SUMS + 0.5) / COUNTS  # a gamma mean of 0 would need no solve
 CHANCES = _rng.random(200_000)
 WEIGHTS, VALUES = _rng.dirichlet(np.ones(10), 10_000), _rng.random((10_000, 10))
 EQUAL_BEST = [0.1, 0.1, *TEN_ARMS[2:]]
+ALPHAS = [0.5, 1, 2, 100]
+OTHER_PATH_CALLS = 20
 PEER_DATA = {
     "means": MEANS[:2000],
     "levels": LEVELS[:2000],
@@ -193,6 +195,19 @@ for _side, _function in (("upper", klucb.upper_bound), ("lower", klucb.lower_bou
     for _name, _region in regions.REGIONS.items():
         add(f"{_name}, {_side}", call, SIZE, _function, *_region(_rng, SIZE), out=OUT)
 add("batch, index", call, SIZE, klucb.index, SUMS[:, None], COUNTS[:, None], T, out=OUT[:, None])
+for _alpha in ALPHAS:
+    add(
+        f"batch, index, alpha {_alpha}",
+        call,
+        SIZE,
+        klucb.index,
+        SUMS[:, None],
+        COUNTS[:, None],
+        T,
+        alpha=_alpha,
+        out=OUT[:, None],
+    )
+add("batch, upper, AVX2", lambda tools: (tools.on_avx2("batch, upper"), SIZE * OTHER_PATH_CALLS))
 for _name, (_family, _means) in FAMILIES.items():
     add(f"bisection, {_name}", compiled, _name, _means)
     add(f"batch, {_name}", call, SIZE, klucb.upper_bound, _means, LEVELS, family=_family, out=OUT)

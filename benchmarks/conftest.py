@@ -1,6 +1,8 @@
 """Builds the baselines, starts the peer, and prints the table of ratios."""
 
+import os
 import subprocess
+import sys
 from collections.abc import Callable, Iterator
 from types import SimpleNamespace
 from typing import Any
@@ -28,36 +30,39 @@ def tools(
     request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory
 ) -> Iterator[Any]:
     """What the cases need."""
-    folder, peers = tmp_path_factory.mktemp("native"), []
+    folder, peers = tmp_path_factory.mktemp("native"), {}
 
     def option(name: str) -> str:
         return request.config.getoption(name) or pytest.skip(f"needs --{name}=PATH")
 
-    def peer(work: str) -> Callable[[], None]:
-        if not peers:
-            np.savez(folder / "data.npz", **PEER_DATA)
-            command = [
-                option("smpybandits"),
-                ROOT / "benchmarks/smpybandits_peer.py",
-                folder / "data.npz",
-            ]
-            peers.append(
-                subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-            )
+    def asking(name: str, work: str, command: list[Any], **variables: str) -> Callable[[], None]:
+        if name not in peers:
+            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+            peers[name] = subprocess.Popen(command, cwd=ROOT, env=os.environ | variables, **pipes)
 
         def ask() -> None:
-            print(work, file=peers[0].stdin, flush=True)
-            assert peers[0].stdout.readline() == "done\n"
+            print(work, file=peers[name].stdin, flush=True)
+            assert peers[name].stdout.readline() == "done\n"
 
         return ask
+
+    def peer(work: str) -> Callable[[], None]:
+        np.savez(folder / "data.npz", **PEER_DATA)
+        script = ROOT / "benchmarks/smpybandits_peer.py"
+        return asking("peer", work, [option("smpybandits"), script, folder / "data.npz"])
+
+    def on_avx2(case: str) -> Callable[[], None]:
+        command = [sys.executable, "-m", "benchmarks.other_path"]
+        return asking("avx2", case, command, KLUCB_SIMD="avx2")
 
     yield SimpleNamespace(
         native=load("native", build("benchmarks", folder)),
         peer=peer,
+        on_avx2=on_avx2,
         captions=lambda: option("captions"),
         measured=request.config.stash.setdefault(MEASURED, {}),
     )
-    for process in peers:
+    for process in peers.values():
         process.communicate()
 
 
@@ -65,9 +70,11 @@ def tools(
 def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
     """Print each ratio that was measured."""
     rows = []
-    for (over, under, least, most), figures in config.stash.get(MEASURED, {}).items():
-        target = f">= {least}" if least else f"<= {most}" if most else ""
-        verdict = "" if (least or 0) <= figures[-1] <= (most or np.inf) else "MISSED"
+    for (over, under, least, most, allowance), figures in config.stash.get(MEASURED, {}).items():
+        target = f">= {least}" if least else f"<= {most}" if most is not None else ""
+        target += f" + {allowance} ns" if allowance else ""
+        highest = np.inf if most is None else most + allowance / figures[1]
+        verdict = "" if (least or 0) <= figures[-1] <= highest else "MISSED"
         rows.append((over, under, *(float(f"{x:.3g}") for x in figures), target, verdict))
     if rows:
         terminalreporter.section(f"ratios, on the {klucb.build_info()['simd']} path")

@@ -2,22 +2,46 @@
 
 from typing import NamedTuple
 
-from benchmarks.cases import FAMILIES, POLICIES
+import klucb
+from benchmarks.cases import ALPHAS, FAMILIES, POLICIES
+from benchmarks.selecting import FEW, MANY, STATES, VARIANTS, label
 from tests.regions import REGIONS
 
 
 class Ratio(NamedTuple):
-    """The target is at least `least` and at most `most`, where they are given."""
+    """The target is at least `least` and at most `most`, where they are given.
+
+    With `most`, the first case may take `allowance` nanoseconds more.
+    """
 
     over: str
     under: str
     least: float | None = None
     most: float | None = None
+    allowance: float = 0
 
 
+AVX512 = klucb.build_info()["simd"] == "avx512"
 RATIOS = [
-    Ratio("bisection, upper", "batch, upper", 50),
-    Ratio("bisection, lower", "batch, lower", 50),
+    *(
+        Ratio(label(theirs, shape, state), label(ours + t, shape, state), 3 if shape in FEW else 1)
+        for ours, theirs, shapes in (("select", "UCB1", FEW + MANY), ("index", "UCB1 index", FEW))
+        for shape in shapes
+        for state in STATES
+        for t in ("", ", no t")
+    ),
+    *(
+        Ratio(label(name, shape, "random"), label("select", shape, "random"), None, 1.5, 500)
+        for name in VARIANTS
+        for shape in [(10,), (1000,), (10**5,), (1000, 10)]
+    ),
+    *(Ratio("two ufuncs", f"{name} of ten", 1) for name in ("upper_bound", "kl")),
+    *(Ratio(f"kl formula, {size}", f"kl, {size}", 2) for size in (65_536, 10**6)),
+    Ratio("family in numba", "two ufuncs", most=0, allowance=2000),
+    *(Ratio(f"batch, index, alpha {alpha}", "batch, index", most=1.3) for alpha in ALPHAS),
+    *(Ratio("batch, upper, AVX2", "batch, upper", 1.6) for _ in range(AVX512)),
+    Ratio("bisection, upper", "batch, upper", 60 if AVX512 else 50),
+    Ratio("bisection, lower", "batch, lower", 60 if AVX512 else 50),
     Ratio("bisection, upper", "batch, index", 30),
     *(Ratio(f"bisection, {name}", f"batch, {name}", 25) for name in FAMILIES),
     Ratio("SciPy", "batch, upper"),

@@ -14,7 +14,7 @@ Array = NDArray[np.float64]
 
 CORE = Path(__file__).resolve().parents[1] / "src/klucb/_core"
 STEP_TERMS = 6
-DECIMAL = r"\d\.\d{12,}"
+DECIMAL = r"-?\d\.\d{12,}"
 
 
 def source(name: str, start: str = "", end: str = r"\Z") -> str:
@@ -51,13 +51,19 @@ def series_error(coefficients: list[float], limit: float) -> float:
 
 def check_series() -> None:
     """Check each polynomial for atanh."""
-    pairs = re.findall(rf"PAIR\(({DECIMAL}), ({DECIMAL})", source("simd/kernel.h"))
+    pairs = re.findall(rf"PAIR\(({DECIMAL}), ({DECIMAL})", source("simd/logs.h"))
     vector = [float(c) for i in (1, 0, 3, 2) for c in pairs[i]]
     check("the kernel's series, relative", 3 * series_error(vector, 0.2), 4e-17)
-    text = source("divergence.pxd", r"tail = \(\n", r"z \* tail")
-    terms = re.findall(rf"([+-]) (?:z4? \* )({DECIMAL})|({DECIMAL})", text)
-    *rest, third = (float(sign + scaled + plain) for sign, scaled, plain in terms)
-    check("the scalar series", series_error([third, *rest], 0.5), 1e-17)
+    text = source("simd/formulas.h", "lane wide_tail", "#undef")
+    pairs = re.findall(rf"PAIR\(({DECIMAL}), ({DECIMAL})", text)
+    last = re.search(rf"v_set\(({DECIMAL})", text)[1]
+    wide = [1 / 3, *(float(c) for i in (1, 0, 3, 2, 5, 4) for c in pairs[i]), float(last)]
+    check("the wide series", series_error(wide, 0.5), 1e-17)
+    with mpmath.workdps(60):
+        split = re.findall(r"#define LN2_\w+ (\S+)", source("simd/kernel.h"))
+        head, rest = map(float, split)
+        check("log 2 in two parts", float(abs(mpmath.log(2) - head - rest)), 2.0**-80)
+        check("the head's bits past 42", head * 2**42 % 1, 0)
 
 
 def step_terms(xi: Array, alpha: Array, beta: Array, terms: int) -> list[Array]:

@@ -97,3 +97,17 @@ def family_pairs(family, rng, n):
         close = p * (1 + rng.choice([-1, 1], n) * decades(rng, -16, 0.7, n))
     close = np.nan_to_num(np.clip(close, low, high))
     return p, np.where(rng.random(n) < 0.5, close, family_means(family, rng, n))
+
+
+def wide_totals(family, rng, n):
+    """Sums, counts and rounds of every size, with thresholds near 0 and means near the ends."""
+    counts = np.choose(
+        rng.choice(3, n, p=[0.7, 0.2, 0.1]),
+        [np.round(decades(rng, 0, 6, n)), decades(rng, -2, 16, n), decades(rng, -12, 20, n)],
+    )
+    with np.errstate(over="ignore"):
+        sums = family_means(family, rng, n) * counts
+    low, high = family._range
+    sums = np.where(np.isfinite(sums), sums, min(max(0, low), high) * counts)
+    close = np.maximum(counts, 1) ** rng.choice([0, 1, 2], n) * (1 + decades(rng, -9, 0, n))
+    return sums, counts, np.where(rng.random(n) < 0.3, close, 1 + counts * decades(rng, 0, 6, n))

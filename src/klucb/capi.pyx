@@ -9,12 +9,11 @@ from klucb._core cimport family as forms
 from klucb._core.ball cimport Distribution, ball_distance, ball_max
 from klucb._core.bandits cimport Bandits, View, arrange
 from klucb._core.batch cimport (
-    DIVERGENCE, INDEX, LOWER, UPPER, Formula, Operation, describe, raised_flags, restore_flags,
-    solve_columns,
+    DIVERGENCE, INDEX, LOWER, UPPER, Formula, Operation, describe, solve_columns,
 )
 from klucb._core.columns cimport FLOAT64, Column, contiguous
 from klucb._core.divergence cimport divergence
-from klucb._core.selection cimport SELECTED, select_arms
+from klucb._core.selection cimport SELECTED, Dice, select_arms
 from klucb._core.solver cimport bernoulli_lower, bernoulli_upper, bound
 from klucb._core.threshold cimport Threshold, arm_index, valid_threshold
 from klucb._policies.engines.base cimport Engine
@@ -132,15 +131,14 @@ cdef Py_ssize_t select(
 ) noexcept nogil:
     cdef Bandits bandits
     cdef Py_ssize_t winner = -1, stride = sizeof(double)
-    cdef int flags = raised_flags()
+    cdef Dice dice = Dice(NULL, NULL, NULL, False)
     describe(&bandits.formula, INDEX, form_of(family), alpha, c)
     arrange(
         &bandits, 1, &n, View(<char*>sums, FLOAT64, 1, &n, &stride),
         View(<char*>counts, FLOAT64, 1, &n, &stride), View(<char*>&t, FLOAT64, 0, NULL, NULL),
     )
-    if n > 0 and select_arms(&bandits, NULL, &winner) != SELECTED:
+    if n > 0 and select_arms(&bandits, &dice, &winner) != SELECTED:
         winner = -1
-    restore_flags(flags)
     return winner
 
 

@@ -82,6 +82,17 @@ def test_index_and_select(rng):
     assert np.isnan(three(1.5, 0.5, None)).all()
 
 
+@pytest.mark.parametrize("shape", [(40,), (700,), (300, 3)], ids=str)
+def test_select_draws_ties_as_python_does(shape, rng):
+    counts = rng.integers(1, 4, shape).astype(np.int32)
+    sums, choose = (
+        rng.integers(2, size=shape) > 0,
+        numba.njit(lambda s, n, g: klucb.select(s, n, rng=g)),
+    )
+    found, expected = (f(sums, counts, np.random.default_rng(1)) for f in (choose, choose.py_func))
+    assert_array_equal(found, expected)
+
+
 def test_the_ball(rng):
     @numba.njit
     def ball(weights, values, level):

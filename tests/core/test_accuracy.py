@@ -1,4 +1,5 @@
 import math
+import os
 
 import numpy as np
 import pytest
@@ -38,6 +39,13 @@ def test_index(alpha, c, rng):
     sums, counts, t = regions.bandit_totals(rng, 60)
     t = np.where(np.arange(60) % 3, np.ceil(t), counts + 1)
     assert sweeps.worst_index(sums, counts, t, alpha, c)[0] <= 8
+
+
+@pytest.mark.parametrize("alpha", [0.001, 0.3, 1 + 1e-9, 2.7, 50, 200, 1e6])
+def test_an_index_whose_threshold_cancels(alpha, rng):
+    counts = regions.decades(rng, 0, min(6, 14 / alpha), 40)
+    t = counts**alpha * (1 + regions.decades(rng, -13, 1, 40))
+    assert sweeps.worst_index(counts * rng.random(40), counts, t, alpha, 0)[0] <= 8
 
 
 @pytest.mark.parametrize("start", [1e-9, 0.01, 0.5, 1 - 1e-9])
@@ -116,13 +124,14 @@ def test_known_indices():
     assert klucb.index([[0], [0]], [1], [11, 1000])[:, 0] == pytest.approx([10 / 11, 0.999])
 
 
-@pytest.mark.skipif(klucb.build_info()["simd"] == "portable", reason="this is the portable path")
+@pytest.mark.skipif("KLUCB_SIMD" in os.environ, reason="this is one of them")
+@pytest.mark.parametrize("path", klucb.build_info()["simd_available"][1:])
 @pytest.mark.slow
-def test_the_portable_path_passes_too():
-    shown = python("-c", "import klucb; print(klucb.build_info()['simd'])", KLUCB_SIMD="portable")
-    assert shown.stdout.strip() == "portable"
-    files = "tests/core/test_accuracy.py", "tests/core/test_functions.py"
-    python("-m", "pytest", "-q", "-p", "no:cacheprovider", "-m", "", *files, KLUCB_SIMD="portable")
+def test_the_other_paths_pass_too(path):
+    shown = python("-c", "import klucb; print(klucb.build_info()['simd'])", KLUCB_SIMD=path)
+    assert shown.stdout.strip() == path
+    files = [f"tests/core/test_{name}.py" for name in ("accuracy", "functions", "select", "calls")]
+    python("-m", "pytest", "-q", "-p", "no:cacheprovider", "-m", "", *files, KLUCB_SIMD=path)
 
 
 def test_an_unknown_path_is_refused():

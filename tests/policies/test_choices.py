@@ -180,10 +180,11 @@ def test_a_grid_bounds_memory_and_keeps_the_mean(rng):
     assert np.dot(saved["values"], saved["weights"]) == pytest.approx(rewards.sum())
 
 
-def test_lucb_follows_its_definition(rng):
+@pytest.mark.parametrize("threshold", ["proven", "heuristic"])
+def test_lucb_follows_its_definition(threshold, rng):
     means, delta = [0.8, 0.3, 0.7, 0.5, 0.1], 0.1
-    policy, plain = klucb.KLLUCB(5, 2, delta=delta, epsilon=0.05, ties="first"), reference.Plain(5)
-    wanted, rounds = list(range(5)), 0
+    policy = klucb.KLLUCB(5, 2, delta=delta, epsilon=0.05, threshold=threshold, ties="first")
+    plain, wanted, rounds = reference.Plain(5), list(range(5)), 0
     while wanted:
         for arm in sorted(wanted):
             assert (policy.select(), policy.done) == (arm, False)
@@ -192,7 +193,9 @@ def test_lucb_follows_its_definition(rng):
             plain.update(arm, reward)
         rounds += 1
         log_z = math.log(405.5 * 5 * rounds**1.1 / delta)
-        levels = (log_z + math.log(log_z)) / np.array(plain.counts)
+        heuristic = math.log((math.log(plain.t - 1) + 1) / delta)
+        limit = log_z + math.log(log_z) if threshold == "proven" else heuristic
+        levels = limit / np.array(plain.counts)
         observed = np.divide(plain.sums, plain.counts)
         lower, upper = klucb.lower_bound(observed, levels), klucb.upper_bound(observed, levels)
         order = np.argsort(-observed, kind="stable").tolist()

@@ -12,6 +12,8 @@ from klucb._arguments.numbers import whole
 # A thread costs about as much to start as this many elements do to solve.
 _PER_THREAD = 1 << 15
 _MOST_THREADS = 256
+# Ctrl-C waits for the pieces that have begun.
+_LARGEST_PIECE = 1 << 20
 
 
 def apply(
@@ -65,9 +67,10 @@ def _threaded(
     def solve(piece: tuple[Any, ...]) -> None:
         ufunc(*(array[piece] for array in spread), *constants, out=out[piece])
 
+    size = min(max(_PER_THREAD, out.size // (8 * threads)), _LARGEST_PIECE)
     # A pool per call: one that outlived the call would hang in a forked child.
     with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(solve, pieces(out.shape, max(_PER_THREAD, out.size // (8 * threads)))))
+        list(pool.map(solve, pieces(out.shape, size)))
     return out
 
 

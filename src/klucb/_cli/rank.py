@@ -9,7 +9,8 @@ from klucb._cli.options import add_shared, table_from, whole_number
 from klucb._cli.output import print_columns
 from klucb._core.ufuncs import klucb_level, lower_bound
 from klucb._experiment.confidence import clear_winners, intervals, verdict
-from klucb._indices import index, means_of
+from klucb._indices import index
+from klucb._indices.totals import means_of
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 import klucb
 from klucb._cli.options import add_shared, parse_call, table_from, whole_number
 from klucb._cli.output import print_columns
-from klucb._indices import means_of
+from klucb._indices.totals import means_of
 from klucb._policies.contract import COMMANDS
 from klucb._support.extras import require
 

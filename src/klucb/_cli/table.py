@@ -16,7 +16,7 @@ from klucb._arguments.arrays import Floats
 from klucb._arguments.errors import describe_range
 from klucb._cli.header import Columns, find_header, fold, rows_of
 from klucb._cli.numbers import MARKS, parse_column
-from klucb._indices import possible
+from klucb._indices.totals import possible
 from klucb.families import Family
 
 LARGEST_TABLE = 256 * 2**20

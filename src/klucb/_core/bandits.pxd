@@ -32,16 +32,19 @@ cdef struct Bandits:
     Operand sums, counts, t  # t's data is NULL for each bandit's total count + 1
     bint (*interrupted)() noexcept nogil  # unless NULL, asked now and then whether to stop
     Py_ssize_t unasked  # elements read since then
+    bint stopped
 
 
 # Up to BLOCK elements: whole bandits if they fit, and otherwise a part of one.
 cdef struct Chunk:
     Py_ssize_t bandit, arm  # of the first element
+    Py_ssize_t followers  # the later bandits along the last of their axes
     int bandits, arms, size  # size = bandits * arms
     const double* sums
     const double* counts
-    double t[BLOCK]  # for each bandit
-    double buffers[3][BLOCK]
+    double t[BLOCK]  # for each bandit, padded; or if `same_t`, the first stands for all
+    bint same_t
+    double buffers[2][BLOCK]
 
 
 cdef bint arrange(
@@ -49,7 +52,7 @@ cdef bint arrange(
 ) noexcept nogil
 cdef double total_count(const double* counts, Py_ssize_t n) noexcept nogil
 cdef int read_chunk(Bandits* bandits, Chunk* chunk) noexcept nogil
-cdef const double* rounds_of(Chunk* chunk) noexcept nogil
+cdef bint solve_chunk(Bandits* bandits, Chunk* chunk, double* out) noexcept nogil
 
 
 cdef inline void begin(Chunk* chunk) noexcept nogil:
@@ -59,7 +62,6 @@ cdef inline void begin(Chunk* chunk) noexcept nogil:
 cdef inline bint must_stop(Bandits* bandits, int size) noexcept nogil:
     """Count so many elements as read, and say whether the caller has been interrupted."""
     bandits.unasked += size
-    if bandits.unasked < BETWEEN_ASKING or not bandits.interrupted:
-        return False
-    bandits.unasked = 0
-    return bandits.interrupted()
+    if bandits.unasked >= BETWEEN_ASKING and bandits.interrupted and not bandits.stopped:
+        bandits.unasked, bandits.stopped = 0, bandits.interrupted()
+    return bandits.stopped

@@ -1,5 +1,6 @@
 """Arrays of bandits' totals, of any shape and type, read a block at a time."""
 
+from klucb._core.batch cimport solve_block
 from klucb._core.columns cimport Column, advanced, contiguous, gather, pad, read_column
 
 
@@ -49,7 +50,8 @@ cdef bint arrange(
         bandits.size *= shape[axis]
         for i in range(3):
             operands[i].strides[kept - 1] = operands[i].strides[axis]
-    bandits.axes, bandits.interrupted, bandits.unasked = max(kept, 1), NULL, 0
+    bandits.axes, bandits.interrupted = max(kept, 1), NULL
+    bandits.unasked, bandits.stopped = 0, False
     return True
 
 
@@ -69,9 +71,12 @@ cdef inline const double* read(
 ) noexcept nogil:
     cdef Column row = advanced(row_of(bandits, operand, chunk.bandit), chunk.arm)
     cdef Py_ssize_t stride = operand.strides[bandits.axes - 1]
+    cdef Py_ssize_t length = bandits.arms - chunk.arm
     cdef int i
-    if chunk.bandits == 1 or stride == chunk.arms * row.stride:
-        return gather(row, chunk.size, buffer)
+    if bandits.size > 1 and stride == bandits.arms * row.stride:  # the rows follow each other
+        return gather(row, chunk.size, length + chunk.followers * bandits.arms, buffer)
+    if chunk.bandits == 1:
+        return gather(row, chunk.size, length, buffer)
     for i in range(chunk.bandits):
         read_column(row, chunk.arms, buffer + i * chunk.arms)
         row.data += stride
@@ -96,7 +101,7 @@ cdef inline double block_total(const double* counts, int n) noexcept nogil:
     return total
 
 
-cdef double row_total(Column counts, Py_ssize_t n) noexcept nogil:
+cdef double row_total(Bandits* bandits, Column counts, Py_ssize_t n) noexcept nogil:
     """The sum, in an order that depends only on n, so that every caller gets the same t."""
     cdef double buffer[BLOCK]
     cdef double total = 0
@@ -104,13 +109,15 @@ cdef double row_total(Column counts, Py_ssize_t n) noexcept nogil:
     cdef int size
     while start < n:
         size = <int>min(n - start, BLOCK)
-        total += block_total(gather(advanced(counts, start), size, buffer), size)
+        total += block_total(gather(advanced(counts, start), size, n - start, buffer), size)
         start += size
+        if bandits and must_stop(bandits, size):
+            break
     return total
 
 
 cdef double total_count(const double* counts, Py_ssize_t n) noexcept nogil:
-    return row_total(contiguous(counts), n)
+    return row_total(NULL, contiguous(counts), n)
 
 
 cdef int read_chunk(Bandits* bandits, Chunk* chunk) noexcept nogil:
@@ -124,30 +131,41 @@ cdef int read_chunk(Bandits* bandits, Chunk* chunk) noexcept nogil:
     if chunk.bandit == bandits.size or not bandits.arms:
         return 0
     chunk.arms, chunk.bandits = <int>min(bandits.arms - chunk.arm, BLOCK), 1
-    if bandits.arms <= BLOCK // 2 and bandits.size > 1:
-        chunk.bandits = <int>min(BLOCK // chunk.arms, inner - chunk.bandit % inner)
+    chunk.followers = inner - 1 - (chunk.bandit % inner if bandits.axes > 1 else chunk.bandit)
+    if bandits.arms <= BLOCK // 2 and chunk.followers:
+        chunk.bandits = <int>min(BLOCK // chunk.arms, chunk.followers + 1)
     chunk.size = chunk.bandits * chunk.arms
 
     chunk.sums = read(bandits, &bandits.sums, chunk, chunk.buffers[0])
     chunk.counts = read(bandits, &bandits.counts, chunk, chunk.buffers[1])
+    chunk.same_t = chunk.bandits == 1
     if chunk.arm:
         return chunk.size
     if bandits.t.data:
         t = row_of(bandits, &bandits.t, chunk.bandit)
         t.stride = bandits.t.strides[bandits.axes - 1]
-        read_column(t, chunk.bandits, chunk.t)
+        chunk.same_t = chunk.same_t or not t.stride
+        read_column(t, 1 if chunk.same_t else chunk.bandits, chunk.t)
     elif bandits.arms > BLOCK:
-        chunk.t[0] = row_total(row_of(bandits, &bandits.counts, chunk.bandit), bandits.arms) + 1
+        t = row_of(bandits, &bandits.counts, chunk.bandit)
+        chunk.t[0] = row_total(bandits, t, bandits.arms) + 1
     else:
         for i in range(chunk.bandits):
             chunk.t[i] = block_total(chunk.counts + i * chunk.arms, chunk.arms) + 1
+    if not chunk.same_t:
+        pad(chunk.t, chunk.bandits)
     return chunk.size
 
 
-cdef const double* rounds_of(Chunk* chunk) noexcept nogil:
-    """Return the chunk's t for each element, padded."""
+cdef bint solve_chunk(Bandits* bandits, Chunk* chunk, double* out) noexcept nogil:
+    """Write the chunk's indices to a block, and say whether none is NaN."""
+    cdef double t[BLOCK]
+    cdef const double* rounds = chunk.t
+    cdef bint same_t = chunk.same_t
     cdef int i, j
-    for i in range(chunk.bandits):
+    for i in range(0 if same_t else chunk.bandits):
         for j in range(chunk.arms):
-            chunk.buffers[2][i * chunk.arms + j] = chunk.t[i]
-    return pad(chunk.buffers[2], chunk.size)
+            t[i * chunk.arms + j] = chunk.t[i]
+    if not same_t:
+        rounds = pad(t, chunk.size)
+    return solve_block(&bandits.formula, chunk.sums, chunk.counts, rounds, same_t, out, chunk.size)

@@ -3,10 +3,9 @@ from klucb._core.family cimport Family
 from klucb._core.threshold cimport Threshold
 
 
-cdef extern from "<fenv.h>" nogil:
-    const int FE_DIVBYZERO, FE_INVALID, FE_OVERFLOW, FE_UNDERFLOW
-    int fetestexcept(int)
-    int feclearexcept(int)
+cdef extern from "flags.h" nogil:
+    int raised_flags()
+    void restore_flags(int before)
 
 
 # Append only: cached numba code holds these numbers.
@@ -30,7 +29,12 @@ cdef struct Formula:
 
 cdef double evaluate(const Formula* formula, double first, double second, double t) noexcept nogil
 cdef bint solve_block(
-    Formula* formula, const double* first, const double* second, const double* t, double* out, int n
+    Formula* formula, const double* first, const double* second, const double* t, bint same_t,
+    double* out, int n,
+) noexcept nogil
+cdef int screen_block(
+    const Formula* formula, const double* sums, const double* counts, const double* t, bint same_t,
+    int bandits, int arms, float* bar, int* places,
 ) noexcept nogil
 cdef void solve_columns(
     Formula* formula, const Column* inputs, Column out, Py_ssize_t n
@@ -42,14 +46,3 @@ cdef inline void describe(
 ) noexcept nogil:
     formula.operation, formula.family, formula.refused = operation, family, False
     formula.threshold = Threshold(alpha, c, 0)
-
-
-cdef inline int raised_flags() noexcept nogil:
-    return fetestexcept(FE_DIVBYZERO | FE_INVALID | FE_OVERFLOW | FE_UNDERFLOW)
-
-
-cdef inline void restore_flags(int before) noexcept nogil:
-    """Lower the floating-point flags raised since `before`: NumPy would warn of them."""
-    cdef int fresh = raised_flags() & ~before
-    if fresh:
-        feclearexcept(fresh)

@@ -4,11 +4,13 @@ import os
 
 from libc.math cimport isnan
 
-from klucb._core.columns cimport BLOCK, advanced, gather, padded, scatter
+from klucb._core.columns cimport BLOCK, advanced, gather, scatter
 from klucb._core.divergence cimport divergence
-from klucb._core.family cimport FORM_GAUSSIAN, FORM_INVALID, mean_of
+from klucb._core.family cimport (
+    FORM_GAMMA, FORM_GAUSSIAN, FORM_INTERVAL, FORM_INVALID, FORM_UNIT, Form, mean_of,
+)
 from klucb._core.solver cimport bound
-from klucb._core.threshold cimport arm_index, arm_level, count_power, valid_threshold
+from klucb._core.threshold cimport arm_index, arm_level, valid_threshold
 
 
 cdef extern from "dispatch.h" nogil:
@@ -17,9 +19,16 @@ cdef extern from "dispatch.h" nogil:
         bint (*bounds)(
             const Family*, int, const double*, const double*, double*, int
         ) noexcept nogil
-        void (*levels)(
-            const Family*, const Threshold*, const double*, const double*, const double*,
-            const double*, double*, double*, int,
+        bint (*divergences)(
+            const Family*, const double*, const double*, double*, int
+        ) noexcept nogil
+        bint (*indices)(
+            const Family*, const Threshold*, const double*, const double*, const double*, bint,
+            double*, int,
+        ) noexcept nogil
+        int (*screen)(
+            const Family*, const Threshold*, const double*, const double*, const double*, bint,
+            int, int, float*, int*,
         ) noexcept nogil
 
     const Kernel* klucb_kernel(int rank)
@@ -53,48 +62,57 @@ cdef double evaluate(const Formula* formula, double first, double second, double
 
 
 cdef inline bint has_kernel(const Formula* formula) noexcept nogil:
-    return (
-        formula.operation in (LOWER, UPPER, INDEX)
-        and formula.family.form not in (FORM_GAUSSIAN, FORM_INVALID)
-        and valid_threshold(&formula.threshold)
-    )
-
-
-cdef inline bint by_kernel(
-    const Formula* formula, const double* first, const double* second, const double* t,
-    double* out, int n,
-) noexcept nogil:
-    """Say whether the kernel finished every element. It leaves NaN in the others."""
-    cdef double power[BLOCK]
-    cdef double mean[BLOCK]
-    cdef double level[BLOCK]
-    cdef double alpha = formula.threshold.alpha
-    cdef int i
-    if formula.operation != INDEX:
-        return kernel.bounds(&formula.family, formula.operation == UPPER, first, second, out, n)
-    for i in range(n):
-        power[i] = count_power(second[i], alpha)
-    kernel.levels(&formula.family, &formula.threshold, first, second, t, power, mean, level, n)
-    return kernel.bounds(&formula.family, True, mean, level, out, n)
+    cdef Form form = formula.family.form
+    if formula.operation == DIVERGENCE:
+        return form in (FORM_UNIT, FORM_INTERVAL, FORM_GAMMA)
+    if formula.operation == INDEX:
+        return form != FORM_INVALID and valid_threshold(&formula.threshold)
+    return formula.operation in (LOWER, UPPER) and form not in (FORM_GAUSSIAN, FORM_INVALID)
 
 
 cdef bint solve_block(
-    Formula* formula, const double* first, const double* second, const double* t, double* out, int n
+    Formula* formula, const double* first, const double* second, const double* t, bint same_t,
+    double* out, int n,
 ) noexcept nogil:
-    """Solve n <= BLOCK elements of padded arrays, and say whether no result is NaN."""
+    """Solve n <= BLOCK elements of padded arrays, and say whether no result is NaN.
+
+    If `same_t`, the first t stands for all.
+    """
+    cdef const Family* family = &formula.family
     cdef bint vector = has_kernel(formula), numbers = True
+    cdef double now
     cdef int i
-    if vector and by_kernel(formula, first, second, t, out, padded(n)):
+    if vector and (
+        kernel.indices(family, &formula.threshold, first, second, t, same_t, out, n)
+        if formula.operation == INDEX
+        else kernel.divergences(family, first, second, out, n)
+        if formula.operation == DIVERGENCE
+        else kernel.bounds(family, formula.operation == UPPER, first, second, out, n)
+    ):
         return True
     for i in range(n):
-        if not vector or isnan(out[i]):
-            out[i] = evaluate(formula, first[i], second[i], t[i])
+        if vector and not isnan(out[i]):
+            continue
+        now = t[0 if same_t else i]
+        out[i] = evaluate(formula, first[i], second[i], now)
         if isnan(out[i]):
             numbers = False
-            if not (formula.refused or isnan(first[i]) or isnan(second[i]) or isnan(t[i])):
+            if not (formula.refused or isnan(first[i]) or isnan(second[i]) or isnan(now)):
                 formula.refused = formula.operation != MEAN
-                formula.culprit[:] = [first[i], second[i], t[i]]
+                formula.culprit[:] = [first[i], second[i], now]
     return numbers
+
+
+cdef int screen_block(
+    const Formula* formula, const double* sums, const double* counts, const double* t, bint same_t,
+    int bandits, int arms, float* bar, int* places,
+) noexcept nogil:
+    """The Screen of dispatch.h, or -1 if the formula is not valid."""
+    if not has_kernel(formula):
+        return -1
+    return kernel.screen(
+        &formula.family, &formula.threshold, sums, counts, t, same_t, bandits, arms, bar, places
+    )
 
 
 cdef void solve_columns(
@@ -106,14 +124,15 @@ cdef void solve_columns(
     cdef const double* second
     cdef const double* t
     cdef Py_ssize_t start = 0
+    cdef bint same_t = formula.operation == INDEX and inputs[2].stride == 0
     cdef int size, flags = raised_flags()
     while start < n:
         size = <int>min(n - start, BLOCK)
-        first = gather(advanced(inputs[0], start), size, buffers[0])
-        second = t = gather(advanced(inputs[1], start), size, buffers[1])
+        first = gather(advanced(inputs[0], start), size, n - start, buffers[0])
+        second = t = gather(advanced(inputs[1], start), size, n - start, buffers[1])
         if formula.operation == INDEX:
-            t = gather(advanced(inputs[2], start), size, buffers[2])
-        solve_block(formula, first, second, t, buffers[3], size)
+            t = gather(advanced(inputs[2], start), 1 if same_t else size, n - start, buffers[2])
+        solve_block(formula, first, second, t, same_t, buffers[3], size)
         scatter(buffers[3], size, advanced(out, start))
         start += size
     restore_flags(flags)

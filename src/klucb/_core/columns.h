@@ -33,9 +33,31 @@ static inline Number number_of(char kind, ptrdiff_t size)
     return NUMBER_UNREADABLE;
 }
 
+/* Counts under 2^52 become doubles by their bits, which any compiler can vectorise. */
+static inline int read_counts(const char *data, int n, double *out)
+{
+    const uint64_t exponent = UINT64_C(0x4330000000000000); /* of 2^52 */
+    uint64_t bits, all = 0;
+    int i;
+    for (i = 0; i < n; i++) {
+        double shifted;
+        memcpy(&bits, data + i * sizeof bits, sizeof bits);
+        all |= bits;
+        bits |= exponent;
+        memcpy(&shifted, &bits, sizeof bits);
+        out[i] = shifted - 4503599627370496.0;
+    }
+    return all >> 52 == 0;
+}
+
 static inline void read_column(Column column, int n, double *out)
 {
     int i;
+    if (column.stride == 8 && column.number == NUMBER_FLOAT64) {
+        memcpy(out, column.data, n * sizeof *out);
+        return;
+    }
+    if (column.stride == 8 && column.number == NUMBER_INT64 && read_counts(column.data, n, out)) return;
 #define READ(name, type, letter)                                                        \
     case NUMBER_##name:                                                                 \
         for (i = 0; i < n; i++) {                                                       \

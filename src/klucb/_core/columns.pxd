@@ -43,9 +43,11 @@ cdef inline const double* pad(double* buffer, int n) noexcept nogil:
     return buffer
 
 
-cdef inline const double* gather(Column column, int n, double* buffer) noexcept nogil:
-    """Return the first 1 <= n <= BLOCK elements as padded doubles, in place if they are so."""
-    if column.number == FLOAT64 and column.stride == sizeof(double) and n == padded(n):
+cdef inline const double* gather(
+    Column column, int n, Py_ssize_t length, double* buffer
+) noexcept nogil:
+    """Return the first 1 <= n <= BLOCK of a column's `length` elements as padded doubles."""
+    if column.number == FLOAT64 and column.stride == sizeof(double) and padded(n) <= length:
         if <size_t>column.data % sizeof(double) == 0:
             return <const double*>column.data
     read_column(column, n, buffer)

@@ -3,6 +3,13 @@ from libc.math cimport fabs, log, log1p
 from klucb._core.family cimport Family
 
 
+cdef extern from "lanes_portable.h":
+    pass
+
+cdef extern from "formulas.h" nogil:
+    double wide_tail(double z)
+
+
 cdef double divergence(const Family* family, double p, double q) noexcept nogil
 cdef double scaled(double value, double over, double under) noexcept nogil
 
@@ -20,29 +27,15 @@ cdef inline double excess_series(double base, double change, double s) noexcept 
     """The excess for s = change / (2 base + change) within [-1/2, 1/2].
 
     log(target / base) = 2 atanh(s) = 2 s + 2 s^3 P(s^2), and 2 s base = change - s change, so
-    nothing cancels. scripts/constants.py gives P, whose error is under 1e-17.
+    nothing cancels.
     """
     cdef double z = s * s
     cdef double z2 = z * z
-    cdef double z4 = z2 * z2
     cdef double tail
     if z < 0.0025:  # Taylor's series is already that close
-        tail = (1 / 5.0 + z * (1 / 7.0)) + z2 * (1 / 9.0 + z * (1 / 11.0)) + z4 * (1 / 13.0)
+        tail = (1 / 5.0 + z * (1 / 7.0)) + z2 * (1 / 9.0 + z * (1 / 11.0)) + z2 * z2 * (1 / 13.0)
         return s * (change - (2 * base * z) * (1 / 3.0 + z * tail))
-    tail = (
-        (0.20000000000000864 + z * 0.14285714285490106)
-        + z2 * (0.11111111133938968 + z * 0.09090907881509189)
-        + z4 * (
-            (0.07692345940270638 + z * 0.06665886352701884)
-            + z2 * (0.05893099692590042 + z * 0.05160769881147162)
-        )
-        + z4 * z4 * (
-            (0.05441915418234587 + z * 0.012292448728540531)
-            + z2 * (0.13557903913692299 - z * 0.14450491183414468)
-            + z4 * 0.21098097885975797
-        )
-    )
-    return s * (change - (2 * base * z) * (0.3333333333333333 + z * tail))
+    return s * (change - (2 * base * z) * (1 / 3.0 + z * wide_tail(z)))
 
 
 cdef inline double excess(double base, double target, double change) noexcept nogil:

@@ -122,6 +122,10 @@ cdef class FamilyBase:
         """Whether 0 ends the range, though no member can pay it."""
         return self.family.form == FORM_GAMMA
 
+    def _bytes(self):
+        """Return the C struct, for the scripts that call the kernels without Python."""
+        return (<char*>&self.family)[:sizeof(Family)]
+
 
 def check_family(family):
     """Refuse what is neither a family nor None."""

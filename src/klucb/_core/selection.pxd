@@ -9,5 +9,13 @@ cdef enum Outcome:
     INTERRUPTED
 
 
+# What breaks ties. With neither `rng` nor `fetch`, they go to the first arm.
+cdef struct Dice:
+    bitgen_t* rng
+    bint (*fetch)(Dice*) noexcept nogil  # sets `rng` at the first tie, or fails
+    void* owner  # for `fetch`
+    bint checked  # whether every index is by now known to be a number
+
+
 cdef Py_ssize_t draw_rank(bitgen_t* rng, Py_ssize_t tied) noexcept nogil
-cdef Outcome select_arms(Bandits* bandits, bitgen_t* rng, Py_ssize_t* winners) noexcept nogil
+cdef Outcome select_arms(Bandits* bandits, Dice* dice, Py_ssize_t* winners) noexcept nogil

@@ -11,9 +11,6 @@ from klucb._core.family cimport (
 )
 
 
-cdef extern from "lanes_portable.h":
-    pass
-
 cdef extern from "formulas.h" nogil:
     const double LN2, NEGLIGIBLE, STEP_LIMIT, VAST
 

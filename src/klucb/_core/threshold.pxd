@@ -18,24 +18,20 @@ cdef inline bint valid_threshold(const Threshold* threshold) noexcept nogil:
     return 0 <= threshold.alpha < INFINITY and 0 <= threshold.c < INFINITY
 
 
-cdef inline double count_power(double count, double alpha) noexcept nogil:
-    return 1 if alpha == 0 else count if alpha == 1 else pow(count, alpha)
-
-
 cdef inline double second_order(const Threshold* threshold, double t) noexcept nogil:
     return threshold.c * log(max(1.0, log(t))) if threshold.c != 0 else 0
 
 
 cdef inline double first_order(const Threshold* threshold, double count, double t) noexcept nogil:
     """log t - alpha log N, as the log of a ratio because the difference cancels."""
-    cdef double power, shortfall
+    cdef double alpha = threshold.alpha, power, shortfall
     if threshold.quota:
         shortfall = max(0.0, log_ratio(threshold.quota, count))
         return shortfall + log(1 + shortfall * shortfall)
-    power = count_power(count, threshold.alpha)
+    power = 1 if alpha == 0 else count if alpha == 1 else pow(count, alpha)
     if 1e-300 < power < INFINITY:
         return log_ratio(t, power)
-    return log(t) - threshold.alpha * log(count)
+    return log(t) - alpha * log(count)
 
 
 cdef inline double threshold_at(const Threshold* threshold, double count, double t) noexcept nogil:

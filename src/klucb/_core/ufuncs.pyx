@@ -8,13 +8,17 @@ from cpython.long cimport PyLong_Check
 from libc.math cimport INFINITY, isnan
 from libc.stdlib cimport malloc
 
+from klucb._core.bandits cimport BETWEEN_ASKING, Bandits, Chunk, View, arrange, begin, read_chunk
 from klucb._core.batch cimport (
     DIVERGENCE, INDEX, LEVEL, LOWER, MEAN, UPPER, Formula, Operation, describe, raised_flags,
     restore_flags, solve_columns,
 )
-from klucb._core.columns cimport FLOAT64, Column
+from klucb._core.columns cimport FLOAT64, Column, advanced, contiguous
 from klucb._core.divergence cimport divergence
 from klucb._core.family cimport Family, FamilyBase, family_of, holds, make_family
+from klucb._core.operands cimport (
+    BRIEF, Room, check_signals, has_shape, plain_family, plain_result, plain_view, view_of,
+)
 from klucb._core.solver cimport bernoulli_lower, bernoulli_upper, bound
 
 from klucb._arguments.calling import apply
@@ -60,6 +64,30 @@ cdef extern from *:
     void REFUSE(int (*)(const Formula*) except -1 nogil, const Formula*) noexcept nogil
 
 
+cdef extern from *:
+    """
+    #ifdef _MSC_VER
+    static __declspec(thread) Py_ssize_t unasked;
+    #else
+    static _Thread_local Py_ssize_t unasked;
+    #endif
+    """
+    Py_ssize_t unasked  # elements since this thread last looked for Ctrl-C
+
+
+cdef inline bint must_stop(Py_ssize_t size) noexcept nogil:
+    """NumPy goes on calling a loop after an exception, so each later call must find it again."""
+    global unasked
+    unasked += size
+    if unasked < BETWEEN_ASKING:
+        return False
+    with gil:
+        if PyErr_Occurred() or check_signals() < 0:
+            return True
+    unasked = 0
+    return False
+
+
 # A ufunc's arguments are its operands, then alpha and c if it has a threshold, then the three
 # numbers of a family's code if it has one, then `out`.
 cdef struct Variant:
@@ -75,7 +103,9 @@ cdef void loop(char** args, Sizes sizes, Sizes steps, void* data) noexcept nogil
     cdef Column inputs[3]
     cdef double constants[5]
     cdef int i, position = variant.operands
-    if sizes[0] == 0:
+    cdef Py_ssize_t size, left = sizes[0]
+    cdef Column out
+    if not left:
         return
     for i in range(position):
         inputs[i] = Column(args[i], steps[i], FLOAT64)
@@ -87,9 +117,18 @@ cdef void loop(char** args, Sizes sizes, Sizes steps, void* data) noexcept nogil
         &formula, variant.operation, make_family(<int>constants[2], constants[3], constants[4]),
         constants[0], constants[1],
     )
-    solve_columns(&formula, inputs, Column(args[position], steps[position], FLOAT64), sizes[0])
-    if formula.refused:
-        REFUSE(refuse, &formula)
+    out = Column(args[position], steps[position], FLOAT64)
+    while left:
+        size = min(left, BETWEEN_ASKING)
+        if must_stop(size):
+            return
+        solve_columns(&formula, inputs, out, size)
+        if formula.refused:
+            REFUSE(refuse, &formula)
+            return
+        for i in range(variant.operands):
+            inputs[i] = advanced(inputs[i], size)
+        out, left = advanced(out, size), left - size
 
 
 cdef cnp.PyUFuncGenericFunction LOOPS[1]
@@ -145,7 +184,10 @@ cdef inline object call(Operation operation, first, second, family, out, threads
         and (PyFloat_Check(first) or PyLong_Check(first))
         and (PyFloat_Check(second) or PyLong_Check(second))
     ):
-        return call_ufunc(operation, first, second, family, out, threads)
+        values = call_plain(operation, first, second, family, out) if threads is ONE else None
+        if values is None:
+            values = call_ufunc(operation, first, second, family, out, threads)
+        return values
     if threads is not ONE:
         call_ufunc(operation, (), (), family, None, threads)  # only to check `threads`
     a = PyFloat_AS_DOUBLE(first) if PyFloat_Check(first) else integer(first, operation, 0)
@@ -171,6 +213,48 @@ cdef double integer(value, Operation operation, int position) except? -1:
         return value
     except OverflowError:
         return real(NAMES[operation][position], value)
+
+
+cdef inline bint as_column(object owner, const View* view, const View* like, Column* column):
+    """Say whether one stride takes a view through an array of the other's shape."""
+    column[0] = Column(view.data, 0, view.number)
+    if not view.axes:
+        return True
+    if view.axes == 1:
+        column.stride = view.strides[0]
+    elif cnp.PyArray_IS_C_CONTIGUOUS(<cnp.ndarray>owner):
+        column.stride = cnp.PyArray_ITEMSIZE(<cnp.ndarray>owner)
+    else:
+        return False
+    return has_shape(view, like.axes, like.shape)
+
+
+cdef object call_plain(Operation operation, first, second, family, out):
+    """Solve for short, plain arrays without NumPy's machinery, or else return None."""
+    cdef const Family* form = plain_family(family)
+    cdef Formula formula
+    cdef View views[2]
+    cdef Room rooms[2]
+    cdef Column inputs[2]
+    cdef const View* like
+    cdef Py_ssize_t size
+    first, second = plain_view(first, views, rooms), plain_view(second, views + 1, rooms + 1)
+    if not form or first is None or second is None:
+        return None
+    like = &views[views[1].axes > views[0].axes]
+    size = cnp.PyArray_MultiplyList(<cnp.npy_intp*>like.shape, like.axes)
+    if not (
+        like.axes and size <= BRIEF
+        and as_column(first, views, like, inputs) and as_column(second, views + 1, like, inputs + 1)
+    ):
+        return None
+    out = plain_result(out, like)
+    if out is not None:
+        describe(&formula, operation, form[0], 0, 0)
+        solve_columns(&formula, inputs, contiguous(<double*>cnp.PyArray_DATA(out)), size)
+        if formula.refused:
+            refuse(&formula)
+    return out
 
 
 cdef object call_ufunc(Operation operation, first, second, family, out, threads):
@@ -284,3 +368,22 @@ def lower_bound(mean, level, *, family=None, out=None, threads=1):
     0.287121368544
     """
     return call(LOWER, mean, level, family, out, threads)
+
+
+def next_rounds(cnp.ndarray counts):
+    """Return each bandit's total count + 1. The arms, at least one, are on its last axis."""
+    cdef Bandits bandits
+    cdef Chunk chunk
+    cdef int i
+    cdef View view = view_of(counts)
+    cdef cnp.ndarray rounds = cnp.PyArray_EMPTY(
+        view.axes - 1, cnp.PyArray_DIMS(counts), cnp.NPY_DOUBLE, False
+    )
+    arrange(&bandits, view.axes, view.shape, view, view, View(NULL, FLOAT64, 0, NULL, NULL))
+    begin(&chunk)
+    with nogil:
+        while read_chunk(&bandits, &chunk):
+            for i in range(chunk.bandits):
+                (<double*>cnp.PyArray_DATA(rounds))[chunk.bandit + i] = chunk.t[i]
+            chunk.arms, chunk.arm = 0, bandits.arms  # the rest of a long row is not needed
+    return rounds

@@ -13,7 +13,7 @@ from klucb._arguments.arrays import Floats, common_shape, doubles
 from klucb._arguments.labels import Label
 from klucb._arguments.numbers import probability
 from klucb._core.ufuncs import lower_bound, upper_bound
-from klucb._indices import means_of
+from klucb._indices.totals import means_of
 from klucb._support.text import cell, text_table
 from klucb.families import Family, _resolve
 

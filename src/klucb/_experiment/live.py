@@ -14,7 +14,7 @@ from klucb._arguments.arrays import within
 from klucb._arguments.labels import Label, labelled_rewards, plain_label, unknown_arm
 from klucb._arguments.numbers import MOST_ROUNDS, real, whole
 from klucb._experiment.confidence import Report, clear_winners, intervals
-from klucb._indices import means_of
+from klucb._indices.totals import means_of
 from klucb._policies.base import AnyL, Policy
 from klucb._policies.contract import Handle
 from klucb._support.state import State, check_header, field, header

@@ -16,7 +16,7 @@ from klucb._arguments.arrays import Floats, within
 from klucb._arguments.errors import warn_of_zero
 from klucb._arguments.labels import Label, arm_labels, labelled_rewards, plain_label
 from klucb._arguments.numbers import MOST_ROUNDS, generator_from
-from klucb._indices import means_of
+from klucb._indices.totals import means_of
 from klucb._policies.calls import PolicyCore
 from klucb._policies.engines.base import LARGEST_REWARD, Engine
 from klucb._support.state import (

@@ -24,23 +24,28 @@ static uint64_t saved_state(void)
 }
 #endif
 
-static int has_avx2_and_fma(void)
+/* Whether the processor has AVX with FMA and these features of leaf 7, and the operating system
+   saves these sets of registers. */
+static int has(int features, uint64_t sets)
 {
-    const int fma = 1 << 12, osxsave = 1 << 27, avx = 1 << 28, avx2 = 1 << 5;
+    const int fma = 1 << 12, osxsave = 1 << 27, avx = 1 << 28;
     const int needed = fma | osxsave | avx;
-    const uint64_t xmm_and_ymm = 6;
     int registers[4];
     cpu_leaf(0, registers);
     if (registers[0] < 7) return 0;
     cpu_leaf(1, registers);
-    if ((registers[2] & needed) != needed) return 0;
-    if ((saved_state() & xmm_and_ymm) != xmm_and_ymm) return 0;
+    if ((registers[2] & needed) != needed || (saved_state() & sets) != sets) return 0;
     cpu_leaf(7, registers);
-    return (registers[1] & avx2) != 0;
+    return (registers[1] & features) == features;
 }
+
+enum { AVX2 = 1 << 5, AVX512F = 1 << 16, AVX512DQ = 1 << 17 };
+enum { XMM_AND_YMM = 0x06, MASKS_AND_ZMM = 0xe0 };
+static int has_avx2(void) { return has(AVX2, XMM_AND_YMM); }
+static int has_avx512(void) { return has(AVX2 | AVX512F | AVX512DQ, XMM_AND_YMM | MASKS_AND_ZMM); }
 #endif
 
-extern const Kernel klucb_kernel_avx2, klucb_kernel_neon, klucb_kernel_portable;
+extern const Kernel klucb_kernel_avx512, klucb_kernel_avx2, klucb_kernel_neon, klucb_kernel_portable;
 
 /* Every instruction set of this architecture, fastest first. */
 static const struct {
@@ -48,7 +53,8 @@ static const struct {
     int (*supported)(void); /* NULL if every processor has it */
 } SETS[] = {
 #ifdef KLUCB_X86
-    {&klucb_kernel_avx2, has_avx2_and_fma},
+    {&klucb_kernel_avx512, has_avx512},
+    {&klucb_kernel_avx2, has_avx2},
 #endif
 #ifdef KLUCB_ARM
     {&klucb_kernel_neon, NULL},

@@ -11,20 +11,29 @@
 #define KLUCB_ARM 1
 #endif
 
-/* A call takes n <= BLOCK elements, n being a multiple of PADDING. */
+/* A call takes n <= BLOCK elements. Its arrays must reach to a multiple of PADDING; what lies
+   past n changes no result. */
 #define BLOCK 256
-#define PADDING 4
+#define PADDING 16
 
+/* Lists the places of those arms, in bandits laid end to end, that may have their bandit's largest
+   index or an index of NaN, and returns how many. `t` has each bandit's round, or if `same_t` one
+   for all. `bar` carries a lower bound from one part of a long bandit to the next, and starts at
+   -inf. */
+typedef int Screen(const Family *family, const Threshold *threshold, const double *sums,
+                   const double *counts, const double *t, int same_t, int bandits, int arms,
+                   float *bar, int *places);
+
+/* The first three write NaN where they cannot certify a result, and then return 0. */
 typedef struct {
     const char *name;
-    /* Writes NaN where it cannot certify a bound, and returns 0 if it did so anywhere. */
     int (*bounds)(const Family *family, int upper, const double *mean, const double *level,
                   double *out, int n);
-    /* An index's mean and level, given power = counts^alpha. The mean is NaN where the
-       scalar code must decide. */
-    void (*levels)(const Family *family, const Threshold *threshold, const double *sums,
-                   const double *counts, const double *t, const double *power, double *mean,
-                   double *level, int n);
+    int (*divergences)(const Family *family, const double *p, const double *q, double *out, int n);
+    /* If `same_t`, the first t stands for all. */
+    int (*indices)(const Family *family, const Threshold *threshold, const double *sums,
+                   const double *counts, const double *t, int same_t, double *out, int n);
+    Screen *screen;
 } Kernel;
 
 /* The kernels that this machine runs, fastest first, then NULL. */

@@ -14,7 +14,6 @@
 #include "family.h"
 
 #define LN2 0.6931471805599453
-#define ROUNDER 6755399441055744.0 /* 1.5 * 2^52: adding it leaves an integer in the low bits */
 
 /* A mass this many times the rest acts as an infinite one, and one this small as none. */
 #define VAST 1180591620717411303424.0    /* 2^70 */
@@ -39,6 +38,22 @@ typedef struct {
     lane grow;   /* b */
     lane level;
 } Masses;
+
+/* (P(z) - 1/3) / z, where atanh(s) = s + s^3 P(s^2). For |s| <= 1/2, P's error is under 1e-17. */
+LANE_FN lane wide_tail(lane z)
+{
+#define PAIR(low, high) v_madd(z, v_set(high), v_set(low))
+    lane z2 = v_mul(z, z), z4 = v_mul(z2, z2);
+    lane first = v_madd(z2, PAIR(0.11111111133938968, 0.09090907881509189),
+                        PAIR(0.20000000000000864, 0.14285714285490106));
+    lane second = v_madd(z2, PAIR(0.05893099692590042, 0.05160769881147162),
+                         PAIR(0.07692345940270638, 0.06665886352701884));
+    lane third = v_madd(z2, PAIR(0.13557903913692299, -0.14450491183414468),
+                        PAIR(0.05441915418234587, 0.012292448728540531));
+    third = v_madd(z4, v_set(0.21098097885975797), third);
+    return v_madd(v_mul(z4, z4), third, v_madd(z4, second, first));
+#undef PAIR
+}
 
 /* A family's bound as masses. `form` is family->form, passed apart so that it can fold. */
 LANE_FN Masses to_masses(const Family *family, Form form, int upper, lane mean, lane level)
@@ -98,13 +113,20 @@ LANE_FN lane guess_decay(lane relative_level, lane fraction)
     return v_add(relative_level, v_div(v_mul(s, fraction), bend));
 }
 
-/* The point A = a exp(-y) for 0 < y < 700, to 1e-4 in both x and A: enough for a start. */
+/* The point A = a exp(-y) for 0 < y < 700, to 1e-4 in both x and A: enough for a start. In
+   single precision it is right to the rounding of y, so that y can stand for log(a / A). */
 LANE_FN Point decay_to_point(lane shrink, lane y)
 {
     lane rounded = v_madd(y, v_set(1.0 / LN2), v_set(ROUNDER));
     lane halvings = v_sub(rounded, v_set(ROUNDER));
     lane r = v_msub(halvings, v_set(LN2), y), r2 = v_mul(r, r);
-    lane lost = v_madd(r2, v_msub(r2, v_set(1.0 / 24), v_madd(r, v_set(1.0 / 6), v_set(-0.5))), r);
+#ifdef SINGLE
+    lane rest = v_madd(r2, v_msub(r, v_set(1.0 / 5040), v_set(1.0 / 720)),
+                       v_msub(r, v_set(1.0 / 120), v_set(1.0 / 24)));
+#else
+    lane rest = v_set(1.0 / 24);
+#endif
+    lane lost = v_madd(r2, v_msub(r2, rest, v_madd(r, v_set(1.0 / 6), v_set(-0.5))), r);
     lane halved = v_mul(shrink, b_sub(v_set(1.0), b_to_exponent(rounded)));
     Point point;
     point.left = v_msub(halved, lost, halved);

@@ -1,201 +1,156 @@
-/* The one vector kernel: a start, one evaluation and one step, with no branch on the data.
-   Include a lane layer first. */
-#include <float.h>
+/* The vector kernel in double precision. Include a lane layer first. */
+#include "bounds.h"
 
-#include "dispatch.h"
-#include "formulas.h"
+/* log 2 as a head whose product with an exponent is exact, and the rest. */
+#define LN2_HEAD 0.6931471803691238
+#define LN2_REST 1.9082149292705877e-10
 
-/* Masses within these keep every intermediate a normal number. */
-#define SMALLEST 1e-280
-#define LARGEST 1e200
-
-/* exp(-45) is far below an ulp: a bound that close to the end of its range is the end. */
-#define SATURATED 45.0
-#define LARGEST_DECAY 690.0
-
-/* target / base = 2^k scaled / base, with the last ratio within [2/3, 3/2]. */
-typedef struct {
-    lane k, scaled;
-} Reduced;
-
-LANE_FN Reduced reduce(lane target, lane base)
+/* change - base log(target / base), by the method of divergence.pxd: one series in
+   s = change / (base + target) while |s| < 1/2, where a reduction would cancel. */
+LANE_FN lane excess(lane base, lane target, lane change, lane_mask *certain)
 {
-    /* The difference of two doubles' bits is their ratio's log2, to within 0.09. */
-    const uint64_t bias = UINT64_C(0x8000000000000000), half = UINT64_C(1) << 51;
-    lane biased = b_from_exponent(b_sub(b_add(target, b_set(bias + half)), base));
-    Reduced reduced;
-    reduced.k = v_sub(b_add(biased, v_set(ROUNDER)), v_set(ROUNDER + 2048));
-    reduced.scaled = b_sub(b_add(target, b_set(bias)), b_to_exponent(biased));
-    return reduced;
-}
-
-/* 2 (atanh(s) / s - 1) for |s| <= 1/5, to a relative error of 4e-17 before rounding. */
-LANE_FN lane atanh_tail(lane s)
-{
-#define PAIR(low, high) v_madd(z, v_set(2 * (high)), v_set(2 * (low)))
-    lane z = v_mul(s, s), z2 = v_mul(z, z);
-    lane first = v_madd(z2, PAIR(0.14285714283669596, 0.11111111518903621),
-                        PAIR(0.3333333333333333, 0.200000000000039));
-    lane second = v_madd(z2, PAIR(0.0660518024256631, 0.06802007853562039),
-                         PAIR(0.09090869227361513, 0.07694417338900958));
-    return v_mul(z, v_madd(v_mul(z2, z2), second, first));
-#undef PAIR
-}
-
-/* log(target / base) for positive normal numbers. */
-LANE_FN lane log_ratio(lane target, lane base)
-{
+    const lane zero = v_set(0.0);
     Reduced reduced = reduce(target, base);
-    lane s = v_div(v_sub(reduced.scaled, base), v_add(reduced.scaled, base));
-    return v_madd(reduced.k, v_set(LN2), v_madd(s, atanh_tail(s), v_add(s, s)));
+    lane total = v_add(base, target);
+    lane_mask close = v_lt(v_abs(change), v_mul(v_set(0.5), total)), empty = v_eq(base, zero);
+    lane gap = v_pick(close, change, v_sub(reduced.scaled, base));
+    lane s = v_div(gap, v_pick(close, total, v_add(reduced.scaled, base))), z = v_mul(s, s);
+    lane linear = less_halvings(v_sub(target, reduced.scaled), reduced.k, base);
+    lane tail = v_madd(z, wide_tail(z), v_set(1.0 / 3));
+    lane_mask normal = v_both(v_lt(v_set(1e-270), v_min(base, target)), v_lt(total, v_set(LARGEST)));
+    *certain = v_both(*certain, v_either(normal, empty));
+    return v_pick(empty, target, v_madd(s, v_msub(v_mul(v_add(base, base), z), tail, gap),
+                                        v_pick(close, zero, linear)));
 }
 
-/* The excess change - base log(target / base), where change = target - base, is
-   linear + s (gap - base atanh_tail(s)), with gap = scaled - base and s = gap / (scaled + base).
-   Since 2 s base = gap - s gap, the first-order terms cancel exactly where k is 0. */
-typedef struct {
-    double linear[BLOCK], gap[BLOCK], s[BLOCK];
-} Excess;
-
-LANE_FN void begin_excess(Excess *parts, int i, lane base, lane target, lane change)
+/* A pass for each term, so that the processor overlaps several vectors' latencies. */
+LANE_FN int divergence_block(const Family *family, Form form, const double *p, const double *q,
+                             double *out, int n)
 {
-    Reduced reduced = reduce(target, base);
-    lane gap = v_pick(v_eq(reduced.k, v_set(0.0)), change, v_sub(reduced.scaled, base));
-    /* This is change - gap, in the form that does not magnify the rounding of `target`. */
-    lane linear = v_sub(target, reduced.scaled), whole = v_mul(reduced.k, base);
-#if LANES == 1
-    /* Without a fused multiply, peel off the part of log 2 that multiplies exactly. */
-    linear = v_msub(whole, v_set(LN2 - 0.5), v_msub(whole, v_set(0.5), linear));
-#else
-    linear = v_msub(whole, v_set(LN2), linear);
-#endif
-    v_store(parts->linear + i, linear);
-    v_store(parts->gap + i, gap);
-    v_store(parts->s + i, v_div(gap, v_add(reduced.scaled, base)));
-}
-
-/* level - excess. The large terms go first, where their difference is nearly exact. */
-LANE_FN lane less_excess(lane level, const Excess *parts, int i, lane base)
-{
-    lane s = v_load(parts->s + i);
-    return v_msub(s, v_msub(base, atanh_tail(s), v_load(parts->gap + i)),
-                  v_sub(level, v_load(parts->linear + i)));
-}
-
-/* Short passes, not one long one: the processor then overlaps several vectors' latencies. */
-LANE_FN int solve_block(const Family *family, Form form, int upper, const double *mean,
-                        const double *level, double *out, int n)
-{
-    double shrink[BLOCK], grow[BLOCK], goal[BLOCK], moved[BLOCK], left[BLOCK], per_moved[BLOCK];
-    double carry[BLOCK]; /* the start's decay, then the residual, then the step's size */
-    Excess gained, lost;
-    const Family local = *family; /* a copy cannot alias the stores below */
-    const lane zero = v_set(0.0), one = v_set(1.0);
-    const int ratio = form == FORM_GAMMA || form == FORM_PASCAL;
-    int i, certified = 1;
-
-    for (i = 0; i < n; i += LANES) {
-        Masses m = to_masses(&local, form, upper, v_load(mean + i), v_load(level + i));
-        lane fraction;
-        if (form != FORM_UNIT) {
-            m.shrink = v_min(m.shrink, v_mul(v_set(VAST), v_max(m.grow, m.level)));
-            m.grow = v_min(m.grow, v_mul(v_set(VAST), m.shrink));
+    const Family local = *family;
+    const lane unit = v_set(local.unit), nan = v_set(NAN);
+    const lane low = v_set(local.low * local.unit), high = v_set(local.high * local.unit);
+    int i, certified = 1, term, terms = local.high < DBL_MAX ? 2 : 1;
+    for (term = 1; term <= terms; term++) {
+        for (i = 0; i < n; i += LANES) {
+            lane a = v_load(p + i), b = v_load(q + i), value;
+            lane end = v_set(term == 1 ? local.low : local.high);
+            lane_mask certain = term == 1 ? v_both(v_le(end, a), v_le(end, b))
+                                          : v_both(v_le(a, end), v_le(b, end));
+            if (form == FORM_INTERVAL) a = v_mul(a, unit), b = v_mul(b, unit);
+            if (form == FORM_GAMMA) {
+                value = excess(v_set(1.0), v_div(a, b), v_div(v_sub(a, b), b), &certain);
+                value = v_mul(value, v_set(local.shape));
+            } else if (term == 1) {
+                value = excess(v_sub(a, low), v_sub(b, low), v_sub(b, a), &certain);
+            } else {
+                value = excess(v_sub(high, a), v_sub(high, b), v_sub(a, b), &certain);
+                value = v_add(value, v_load(out + i));
+            }
+            if (form == FORM_INTERVAL && term == terms) {
+                value = v_div(value, v_set(local.weight));
+                /* Scaling may have carried a mean onto an end, and Poisson's may be infinite. */
+                certain = v_both(certain, v_both(v_lt(low, b), v_lt(b, high)));
+            }
+            v_store(out + i, v_pick(certain, value, nan));
+            certified &= v_all(certain);
         }
-        if (upper && !ratio) m.level = v_min(m.level, v_mul(v_set(SATURATED), m.shrink));
-        m.grow = v_max(m.grow, v_mul(v_set(NEGLIGIBLE), v_min(m.level, m.shrink)));
-        fraction = form == FORM_UNIT ? m.grow : v_div(m.grow, v_add(m.shrink, m.grow));
-        v_store(shrink + i, m.shrink);
-        v_store(grow + i, m.grow);
-        v_store(goal + i, m.level);
-        v_store(carry + i, guess_decay(v_div(m.level, m.shrink), fraction));
-    }
-    for (i = 0; i < n; i += LANES) {
-        Point start = decay_to_point(v_load(shrink + i),
-                                     v_min(v_load(carry + i), v_set(LARGEST_DECAY)));
-        v_store(moved + i, start.moved);
-        v_store(left + i, start.left);
-        v_store(per_moved + i, v_div(one, start.moved));
-    }
-    for (i = 0; i < n; i += LANES) {
-        lane b = v_load(grow + i), x = v_load(moved + i);
-        begin_excess(&gained, i, b, v_add(b, x), x);
-        begin_excess(&lost, i, v_load(shrink + i), v_load(left + i), v_sub(zero, x));
-    }
-    for (i = 0; i < n; i += LANES) {
-        /* The side that the bound is sensitive to goes first, for the same reason. */
-        lane residual = v_load(goal + i);
-        if (upper) residual = less_excess(residual, &gained, i, v_load(grow + i));
-        residual = less_excess(residual, &lost, i, v_load(shrink + i));
-        if (!upper) residual = less_excess(residual, &gained, i, v_load(grow + i));
-        v_store(carry + i, residual);
-    }
-    for (i = 0; i < n; i += LANES) {
-        lane b = v_load(grow + i), total = v_add(v_load(shrink + i), b), size;
-        Point point;
-        point.moved = v_load(moved + i);
-        point.left = v_load(left + i);
-        point = take_step(point, v_load(per_moved + i), b, form == FORM_UNIT ? one : v_div(one, total),
-                          v_load(carry + i), &size);
-        if (form != FORM_UNIT) size = v_pick(v_lt(total, v_set(LARGEST)), size, one);
-        v_store(moved + i, point.moved);
-        v_store(left + i, point.left);
-        v_store(carry + i, size);
-    }
-    for (i = 0; i < n; i += LANES) {
-        lane p = v_load(mean + i), l = v_load(level + i);
-        lane highest = v_set(local.high < DBL_MAX ? local.high : DBL_MAX);
-        lane_mask valid = v_both(v_both(v_le(v_set(local.low), p), v_le(p, highest)), v_le(zero, l));
-        lane_mask still = v_eq(l, zero), done;
-        Point root;
-        root.moved = v_load(moved + i);
-        root.left = v_load(left + i);
-        if (!upper || !ratio) still = v_either(still, v_eq(p, v_set(upper ? local.high : local.low)));
-        /* If a coefficient of the step overflowed, x or A is now -inf or NaN. */
-        done = v_both(v_lt(v_load(carry + i), v_set(STEP_LIMIT)), v_lt(zero, root.moved));
-        done = v_both(done, v_lt(v_set(SMALLEST), v_min(root.left, v_load(goal + i))));
-        done = v_both(valid, v_either(done, still));
-        p = v_pick(still, p, to_bound(&local, form, upper, p, root));
-        v_store(out + i, v_pick(done, p, v_set(NAN)));
-        certified &= v_all(done);
     }
     return certified;
 }
 
-LANE_ENTRY int bounds(const Family *family, int upper, const double *mean, const double *level,
-                      double *out, int n)
+static LANE_ENTRY int divergences(const Family *family, const double *p, const double *q,
+                                  double *out, int n)
 {
-#define SOLVE(form) (upper ? solve_block(family, form, 1, mean, level, out, n) \
-                           : solve_block(family, form, 0, mean, level, out, n))
     switch (family->form) {
-    case FORM_UNIT: return SOLVE(FORM_UNIT);
-    case FORM_INTERVAL: return SOLVE(FORM_INTERVAL);
-    case FORM_GAMMA: return SOLVE(FORM_GAMMA);
-    default: return SOLVE(FORM_PASCAL);
+    case FORM_UNIT: return divergence_block(family, FORM_UNIT, p, q, out, n);
+    case FORM_INTERVAL: return divergence_block(family, FORM_INTERVAL, p, q, out, n);
+    default: return divergence_block(family, FORM_GAMMA, p, q, out, n);
     }
-#undef SOLVE
 }
 
-LANE_ENTRY void levels(const Family *family, const Threshold *threshold, const double *sums,
-                       const double *counts, const double *t, const double *power, double *mean,
-                       double *level, int n)
+/* log x = head + tail, to about 2^-60, for a difference of logarithms that may cancel. The tail
+   is under 0.006. This needs a fused multiply. */
+typedef struct {
+    lane head, tail;
+} Wide;
+
+LANE_FN Wide wide_log(lane x)
 {
-    const double c = threshold->c;
-    const lane one = v_set(1.0), low = v_set(family->low), high = v_set(family->high);
+    const lane one = v_set(1.0);
+    Reduced reduced = reduce(x, one);
+    lane gap = v_sub(reduced.scaled, one), s = v_div(gap, v_add(reduced.scaled, one));
+    lane twice = v_add(s, s), whole = v_mul(reduced.k, v_set(LN2_HEAD));
+    lane missed = v_msub(s, gap, v_sub(gap, twice)); /* gap - s (2 + gap): what s's rounding lost */
+    Wide log;
+    log.head = v_add(whole, twice);
+    log.tail = v_add(v_add(v_sub(whole, log.head), twice), v_msub(missed, s, missed));
+    log.tail = v_madd(s, atanh_tail(s), v_madd(reduced.k, v_set(LN2_REST), log.tail));
+    return log;
+}
+
+/* log t - alpha log N. NaN leaves an element to the scalar code. */
+LANE_FN void first_orders(double alpha, const double *counts, const double *t, int same_t,
+                          double *out, int n)
+{
+    const lane one = v_set(1.0), first = v_set(t[0]);
     int i;
-    for (i = 0; i < n; i += LANES) v_store(level + i, log_ratio(v_load(t + i), v_load(power + i)));
-    for (i = 0; c != 0 && i < n; i += LANES) {
-        lane twice = log_ratio(v_max(one, log_ratio(v_load(t + i), one)), one);
-        v_store(level + i, v_madd(v_set(c), twice, v_load(level + i)));
-    }
-    for (i = 0; i < n; i += LANES) {
-        lane sum = v_load(sums + i), count = v_load(counts + i), now = v_load(t + i);
-        lane scale = v_load(power + i);
-        lane_mask ordinary = v_both(v_le(v_mul(low, count), sum), v_le(sum, v_mul(high, count)));
-        ordinary = v_both(ordinary, v_both(v_le(one, now), v_lt(v_set(SMALLEST), v_min(count, scale))));
-        ordinary = v_both(ordinary, v_lt(v_add(v_add(now, count), scale), v_set(LARGEST)));
-        v_store(mean + i, v_pick(ordinary, v_div(sum, count), v_set(NAN)));
-        v_store(level + i, v_div(v_max(v_load(level + i), v_set(0.0)), count));
+#define NOW (same_t ? first : v_load(t + i))
+    if (alpha == 0) {
+        const lane shared = log_ratio(first, one);
+        for (i = 0; i < n; i += LANES) v_store(out + i, same_t ? shared : log_ratio(NOW, one));
+    } else if (alpha == 1) {
+        for (i = 0; i < n; i += LANES) v_store(out + i, log_ratio(NOW, v_load(counts + i)));
+    } else if (FUSED) {
+        const Wide shared = wide_log(first);
+        for (i = 0; i < n; i += LANES) {
+            Wide now = same_t ? shared : wide_log(NOW), count = wide_log(v_load(counts + i));
+            lane head = v_msub(v_set(alpha), count.head, now.head);
+            lane tail = v_msub(v_set(alpha), count.tail, now.tail);
+            /* Past alpha = 64 the tail, and so its rounding, can be too large. */
+            lane_mask fine = v_lt(v_abs(tail), v_madd(v_abs(head), v_set(0.1), v_set(0.4)));
+            v_store(out + i, v_pick(fine, v_add(head, tail), v_set(NAN)));
+        }
+    } else {
+        for (i = 0; i < (n + LANES - 1) / LANES * LANES; i++) out[i] = pow(counts[i], alpha);
+        for (i = 0; i < n; i += LANES) {
+            lane power = v_load(out + i);
+            lane_mask normal = v_both(v_lt(v_set(SMALLEST), power), v_lt(power, v_set(LARGEST)));
+            v_store(out + i, v_pick(normal, log_ratio(NOW, power), v_set(NAN)));
+        }
     }
 }
 
-#define KERNEL(name) {name, bounds, levels}
+static LANE_ENTRY int indices(const Family *family, const Threshold *threshold, const double *sums,
+                              const double *counts, const double *t, int same_t, double *out, int n)
+{
+    const lane zero = v_set(0.0), one = v_set(1.0), first = v_set(t[0]);
+    const lane low = v_set(family->low), high = v_set(family->high);
+    const lane shared = second_order(threshold, first);
+    ALIGNED double mean[BLOCK], level[BLOCK];
+    int i, certified = 1;
+    first_orders(threshold->alpha, counts, t, same_t, level, n);
+    for (i = 0; i < n; i += LANES) {
+        lane sum = v_load(sums + i), count = v_load(counts + i), now = NOW;
+        lane whole = v_add(v_load(level + i), same_t ? shared : second_order(threshold, now));
+        lane_mask ordinary = v_both(v_le(v_mul(low, count), sum), v_le(sum, v_mul(high, count)));
+        ordinary = v_both(ordinary, v_both(v_le(one, now), v_lt(v_set(SMALLEST), count)));
+        ordinary = v_both(ordinary, v_lt(v_add(v_add(now, count), whole), v_set(LARGEST)));
+        v_store(mean + i, v_pick(ordinary, v_div(sum, count), v_set(NAN)));
+        v_store(level + i, v_div(v_max(whole, zero), count));
+    }
+#undef NOW
+    if (family->form != FORM_GAUSSIAN) return bounds(family, 1, mean, level, out, n);
+    for (i = 0; i < n; i += LANES) {
+        lane l = v_load(level + i);
+        lane index = v_add(v_load(mean + i), v_mul(v_set(family->sigma), v_sqrt(v_add(l, l))));
+        lane_mask finite = v_le(v_abs(index), v_set(DBL_MAX));
+        v_store(out + i, v_pick(finite, index, v_set(NAN)));
+        certified &= v_all(finite);
+    }
+    return certified;
+}
+
+#define DEFINE_KERNEL(name)     \
+    Screen klucb_screen_##name; \
+    const Kernel klucb_kernel_##name = {#name, bounds, divergences, indices, klucb_screen_##name};

@@ -5,5 +5,5 @@
 
 #include "kernel.h"
 
-const Kernel klucb_kernel_avx2 = KERNEL("avx2");
+DEFINE_KERNEL(avx2)
 #endif

@@ -5,5 +5,5 @@
 
 #include "kernel.h"
 
-const Kernel klucb_kernel_neon = KERNEL("neon");
+DEFINE_KERNEL(neon)
 #endif

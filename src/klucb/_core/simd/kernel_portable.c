@@ -1,5 +1,7 @@
+#include "dispatch.h"
+
 #include "lanes_portable.h"
 
 #include "kernel.h"
 
-const Kernel klucb_kernel_portable = KERNEL("portable");
+DEFINE_KERNEL(portable)

@@ -3,51 +3,59 @@
 #define KLUCB_LANES_H
 
 #include <immintrin.h>
-#include <stdint.h>
 
-#define LANES 4
-/* Per-function targets keep the rest of the build on the baseline instruction set.
-   MSVC allows the intrinsics anywhere. */
-#if defined(_MSC_VER) && !defined(__clang__)
-#define LANE_ENTRY static
-#define LANE_FN static __forceinline
+#define LANE_TARGET "avx2,fma"
+#include "precision.h"
+
+#define FUSED 1
+#ifdef SINGLE
+#define LANES 8
+#define OP(name) _mm256_##name##_ps
+#define INTEGER(name) _mm256_##name##_epi32
+#define SET_BITS(bits) _mm256_set1_epi32((int32_t)(bits))
+#define AS_BITS _mm256_castps_si256
+#define AS_LANE _mm256_castsi256_ps
+#define COMPARE _mm256_cmp_ps
+typedef __m256 lane;
+typedef __m256 lane_mask;
 #else
-#define LANE_ENTRY static __attribute__((target("avx2,fma")))
-#define LANE_FN static inline __attribute__((always_inline, target("avx2,fma")))
-#endif
-
-typedef __m256d lane;
-typedef __m256d lane_mask;
-
-LANE_FN lane v_set(double x) { return _mm256_set1_pd(x); }
-LANE_FN lane v_load(const double *p) { return _mm256_loadu_pd(p); }
-LANE_FN void v_store(double *p, lane a) { _mm256_storeu_pd(p, a); }
-
-LANE_FN lane v_add(lane a, lane b) { return _mm256_add_pd(a, b); }
-LANE_FN lane v_sub(lane a, lane b) { return _mm256_sub_pd(a, b); }
-LANE_FN lane v_mul(lane a, lane b) { return _mm256_mul_pd(a, b); }
-LANE_FN lane v_div(lane a, lane b) { return _mm256_div_pd(a, b); }
-LANE_FN lane v_sqrt(lane a) { return _mm256_sqrt_pd(a); }
-LANE_FN lane v_abs(lane a) { return _mm256_andnot_pd(v_set(-0.0), a); }
-LANE_FN lane v_madd(lane a, lane b, lane c) { return _mm256_fmadd_pd(a, b, c); }
-LANE_FN lane v_msub(lane a, lane b, lane c) { return _mm256_fnmadd_pd(a, b, c); }
-LANE_FN lane v_min(lane a, lane b) { return _mm256_min_pd(a, b); }
-LANE_FN lane v_max(lane a, lane b) { return _mm256_max_pd(a, b); }
-
-LANE_FN lane_mask v_lt(lane a, lane b) { return _mm256_cmp_pd(a, b, _CMP_LT_OQ); }
-LANE_FN lane_mask v_le(lane a, lane b) { return _mm256_cmp_pd(a, b, _CMP_LE_OQ); }
-LANE_FN lane_mask v_eq(lane a, lane b) { return _mm256_cmp_pd(a, b, _CMP_EQ_OQ); }
-LANE_FN lane_mask v_both(lane_mask a, lane_mask b) { return _mm256_and_pd(a, b); }
-LANE_FN lane_mask v_either(lane_mask a, lane_mask b) { return _mm256_or_pd(a, b); }
-LANE_FN int v_all(lane_mask m) { return _mm256_movemask_pd(m) == 15; }
-LANE_FN lane v_pick(lane_mask m, lane yes, lane no) { return _mm256_blendv_pd(no, yes, m); }
-
+#define LANES 4
+#define OP(name) _mm256_##name##_pd
+#define INTEGER(name) _mm256_##name##_epi64
+#define SET_BITS(bits) _mm256_set1_epi64x((int64_t)(bits))
 #define AS_BITS _mm256_castpd_si256
 #define AS_LANE _mm256_castsi256_pd
-LANE_FN lane b_set(uint64_t bits) { return AS_LANE(_mm256_set1_epi64x((int64_t)bits)); }
-LANE_FN lane b_add(lane a, lane b) { return AS_LANE(_mm256_add_epi64(AS_BITS(a), AS_BITS(b))); }
-LANE_FN lane b_sub(lane a, lane b) { return AS_LANE(_mm256_sub_epi64(AS_BITS(a), AS_BITS(b))); }
-LANE_FN lane b_to_exponent(lane a) { return AS_LANE(_mm256_slli_epi64(AS_BITS(a), 52)); }
-LANE_FN lane b_from_exponent(lane a) { return AS_LANE(_mm256_srli_epi64(AS_BITS(a), 52)); }
+#define COMPARE _mm256_cmp_pd
+typedef __m256d lane;
+typedef __m256d lane_mask;
+#endif
+
+#include "lanes_x86.h"
+
+LANE_FN lane_mask v_both(lane_mask a, lane_mask b) { return OP(and)(a, b); }
+LANE_FN lane_mask v_either(lane_mask a, lane_mask b) { return OP(or)(a, b); }
+LANE_FN unsigned v_bits(lane_mask m) { return (unsigned)OP(movemask)(m); }
+LANE_FN lane v_pick(lane_mask m, lane yes, lane no) { return OP(blendv)(no, yes, m); }
+
+#ifdef SINGLE
+LANE_FN lane_mask b_below(lane a, lane b)
+{
+    lane sign = b_set(SIGN_BIT);
+    return AS_LANE(_mm256_cmpgt_epi32(AS_BITS(OP(xor)(b, sign)), AS_BITS(OP(xor)(a, sign))));
+}
+#define JOIN(HALF) \
+    _mm256_insertf128_ps(_mm256_castps128_ps256(_mm256_cvtpd_ps(HALF(0))), _mm256_cvtpd_ps(HALF(4)), 1)
+#define PLAIN(i) _mm256_loadu_pd(p + i)
+#define MIXED(i) \
+    _mm256_fmadd_pd(PLAIN(i), _mm256_set1_pd(x), _mm256_mul_pd(_mm256_loadu_pd(q + i), _mm256_set1_pd(y)))
+LANE_FN lane v_narrow(const double *p) { return JOIN(PLAIN); }
+LANE_FN lane v_mix(const double *p, double x, const double *q, double y) { return JOIN(MIXED); }
+LANE_FN lane v_highest(lane a)
+{
+    a = v_max(a, _mm256_permute2f128_ps(a, a, 1));
+    a = v_max(a, _mm256_permute_ps(a, 0x4e));
+    return v_max(a, _mm256_permute_ps(a, 0xb1));
+}
+#endif
 
 #endif

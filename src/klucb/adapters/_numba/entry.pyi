@@ -4,3 +4,5 @@ NO_ARMS: int
 OUTSIDE: int
 OPERATIONS: dict[str, int]
 SYMBOLS: dict[str, int]
+
+def number(kind: str, size: int) -> int: ...

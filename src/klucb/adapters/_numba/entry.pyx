@@ -12,9 +12,11 @@ from klucb._core.bandits cimport Bandits, View, arrange, total_count
 from klucb._core.batch cimport (
     DIVERGENCE, INDEX, LOWER, UPPER, Formula, Operation, describe, evaluate, solve_columns,
 )
-from klucb._core.columns cimport FLOAT64, Column, advanced, contiguous
+from klucb._core.columns cimport (
+    FLOAT64, UNREADABLE, Column, Number, advanced, contiguous, number_of,
+)
 from klucb._core.family cimport make_family
-from klucb._core.selection cimport SELECTED, select_arms
+from klucb._core.selection cimport SELECTED, Dice, select_arms
 
 cdef enum:
     MOST_AXES = 32
@@ -177,31 +179,45 @@ cdef Py_ssize_t many_values(
     return 0
 
 
-cdef inline View view_of(const Py_ssize_t* view) noexcept nogil:
-    return View(<char*>view[0], FLOAT64, <int>view[1], view + 2, view + 2 + view[1])
+cdef inline View view_of(const Py_ssize_t* view, Py_ssize_t number) noexcept nogil:
+    return View(<char*>view[0], <Number>number, <int>view[1], view + 2, view + 2 + view[1])
 
 
 cdef Py_ssize_t many_winners(
-    Py_ssize_t kind, double first, double second, double alpha, double c, Py_ssize_t has_t,
-    bitgen_t* rng, const Py_ssize_t* sums, const Py_ssize_t* counts, const Py_ssize_t* t,
-    const Py_ssize_t* winners,
+    Py_ssize_t kind, double first, double second, double alpha, double c, bitgen_t* rng,
+    Py_ssize_t sums_number, Py_ssize_t counts_number, Py_ssize_t t_number, const Py_ssize_t* sums,
+    const Py_ssize_t* counts, const Py_ssize_t* t, const Py_ssize_t* winners,
 ) noexcept nogil:
-    """Fill `winners`, which is contiguous, and return 0, or return why not."""
+    """Fill `winners`, which is contiguous, and return 0, or return why not.
+
+    Each array comes with its Number. A t whose Number is UNREADABLE was not given.
+    """
     cdef Bandits bandits
     cdef Py_ssize_t shape[MOST_AXES + 1]
     cdef Py_ssize_t arms = sums[1 + sums[1]] if sums[1] else 1
-    cdef View rounds = view_of(t) if has_t else View(NULL, FLOAT64, 0, NULL, NULL)
+    cdef View rounds = view_of(t, t_number)
+    cdef Dice dice = Dice(rng, NULL, NULL, False)
     cdef int axes = <int>winners[1]
     if axes > MOST_AXES:
         return MISMATCH
     memcpy(shape, winners + 2, axes * sizeof(Py_ssize_t))
     shape[axes] = counts[1 + counts[1]] if arms == 1 and counts[1] else arms
     describe(&bandits.formula, INDEX, make_family(<int>kind, first, second), alpha, c)
-    if not arrange(&bandits, axes + 1, shape, view_of(sums), view_of(counts), rounds):
+    if t_number == UNREADABLE:
+        rounds.data = NULL
+    if not arrange(
+        &bandits, axes + 1, shape, view_of(sums, sums_number), view_of(counts, counts_number),
+        rounds,
+    ):
         return MISMATCH
     if not bandits.arms:
         return NO_ARMS
-    return 0 if select_arms(&bandits, rng, <Py_ssize_t*>winners[0]) == SELECTED else OUTSIDE
+    return 0 if select_arms(&bandits, &dice, <Py_ssize_t*>winners[0]) == SELECTED else OUTSIDE
+
+
+def number(str kind, Py_ssize_t size):
+    """Return the Number for a NumPy dtype's kind and size."""
+    return number_of(ord(kind), size)
 
 
 OPERATIONS = {"lower_bound": LOWER, "upper_bound": UPPER, "kl": DIVERGENCE, "index": INDEX}

@@ -21,6 +21,7 @@ from klucb.adapters._numba.native import (
     is_real,
     many_values,
     many_winners,
+    number_in,
     spread,
 )
 
@@ -30,13 +31,11 @@ _total = external("total", _REAL, types.voidptr, types.intp)
 
 
 def _doubles(values: Any) -> Any:
-    """In jitted code, return a number as it is, an array as float64, and None as 0."""
+    """In jitted code, return a number as it is and an array as float64."""
 
 
 @overload(_doubles, strict=False)
 def _doubles_types(values: Any) -> Any:
-    if absent(values):
-        return lambda values: 0.0
     if isinstance(values, types.Array) and values.dtype != _REAL:
         return lambda values: values.astype(np.float64)
     return lambda values: values
@@ -170,6 +169,15 @@ def _index(
     return array if isinstance(sums, types.Array) or isinstance(counts, types.Array) else scalar
 
 
+def _or_zero(t: Any) -> Any:
+    """In jitted code, return 0 for None."""
+
+
+@overload(_or_zero, strict=False)
+def _or_zero_types(t: Any) -> Any:
+    return (lambda t: 0.0) if absent(t) else (lambda t: t)
+
+
 def _winners(settings: Any, sums: Any, counts: Any, t: Any) -> Any:
     """In jitted code, return each bandit's best arm: an integer if there is one bandit."""
 
@@ -195,14 +203,14 @@ def _select(
     sums: Any, counts: Any, t: Any = None, alpha: Any = 0.0, c: Any = 0.0, family: Any = None,
     rng: Any = None,
 ) -> Any:  # fmt: skip
-    given = int(not absent(t))
+    numbers = number_in(sums), number_in(counts), number_in(t)
 
     def select(
         sums: Any, counts: Any, t: Any = None, alpha: Any = 0.0, c: Any = 0.0, family: Any = None,
         rng: Any = None,
     ) -> Any:  # fmt: skip
         kind, first, second = code_of(family)
-        settings = kind, first, second, float(alpha), float(c), given, bitgen_of(rng)
-        return _winners(settings, _doubles(sums), _doubles(counts), _doubles(t))
+        settings = kind, first, second, float(alpha), float(c), bitgen_of(rng)
+        return _winners(settings + numbers, sums, counts, _or_zero(t))
 
     return select if is_real(sums) and is_real(counts) else None

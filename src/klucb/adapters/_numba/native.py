@@ -15,9 +15,9 @@ from numba.extending import (
     models,
     overload,
     register_model,
-    typeof_impl,
     unbox,
 )
+from numba.np.numpy_support import as_dtype
 
 from klucb import families
 from klucb._core.family import KINDS
@@ -44,6 +44,14 @@ def is_real(argument: Any) -> bool:
     return isinstance(scalar, types.Float | types.Integer | types.Boolean)
 
 
+def number_in(argument: Any) -> int:
+    """Return the code for the elements that a view of this argument holds."""
+    if absent(argument):
+        return entry.number("O", 0)
+    dtype = as_dtype(argument.dtype if isinstance(argument, types.Array) else types.float64)
+    return entry.number(dtype.kind, dtype.itemsize)
+
+
 class FamilyType(types.Type):
     """Any family: its kind and two parameters."""
 
@@ -62,7 +70,8 @@ class _Model(models.StructModel):
 
 
 make_attribute_wrapper(FamilyType, "code", "_code")
-typeof_impl.register(families.Family)(lambda value, context: _FAMILY)
+# A dispatcher looks for this attribute in C, before it turns to its slow `typeof`.
+families.Family._numba_type_ = _FAMILY  # type: ignore[attr-defined]
 
 
 def _pack(context: Any, builder: Any, code: Any) -> Any:
@@ -191,5 +200,5 @@ def _caller(symbol: str, scalars: list[Any]) -> Any:
 # The operation, the family's code, alpha and c.
 FORMULA = [types.intp] * 2 + [types.float64] * 4
 many_values = _caller("many_values", FORMULA)
-# The family's code, alpha, c, whether t is given, and the address of a bit generator or 0.
-many_winners = _caller("many_winners", [*FORMULA[1:], types.intp, types.uintp])
+# The family's code, alpha, c, the address of a bit generator or 0, and three `number_in`s.
+many_winners = _caller("many_winners", [*FORMULA[1:], types.uintp, *[types.intp] * 3])

@@ -1,0 +1,71 @@
+"""Check that `select`'s single-precision brackets hold the index. Needs cc.
+
+They are compiled with half of their allowance for rounding.
+
+python -m scripts.check_screen [MILLIONS]
+"""
+
+import ctypes
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+import klucb
+from tests import regions
+
+Array = NDArray[np.float64]
+CORE = Path(__file__).resolve().parents[1] / "src/klucb/_core"
+DRIVER = """
+#define ROUNDING (0.5 / 1048576)
+#include "screen_NAME.c"
+LANE_ENTRY void drive(const Family *family, const Threshold *threshold, const double *sums,
+                      const double *counts, const double *t, float *low, float *high, int n)
+{
+    for (int i = 0; i < n; i += BLOCK)
+        brackets(family, threshold, sums + i, counts + i, t + i, 0, BLOCK, 1, low + i, high + i);
+}
+"""
+
+
+def score(index: Array, family: klucb.Family) -> Array:
+    """Return the function of the index that screen.h brackets."""
+    low, high = family._range
+    if np.isinf(high):
+        return index / family._shape
+    half = 0.5 if high - low == np.inf else 1
+    return (index * half - low * half) / (high * half - low * half)
+
+
+def main(millions: float, folder: Path) -> bool:
+    """Print how many scores lie outside their brackets, and say whether none does."""
+    name, n, passed = klucb.build_info()["simd"], int(millions * 1e6) // 256 * 256, True
+    (folder / "driver.c").write_text(DRIVER.replace("NAME", name))
+    flags = ["-O2", "-ffp-contract=off", "-shared", "-fPIC", f"-I{CORE}/simd"]
+    subprocess.run(["cc", *flags, "driver.c", "-o", "driver.so", "-lm"], cwd=folder, check=True)
+    drive, rng = ctypes.CDLL(str(folder / "driver.so")).drive, np.random.default_rng(0)
+    print(f"{name:40} alpha outside  bracketed  median width")
+    for family in regions.FAMILIES + regions.EXTREME_FAMILIES:
+        for alpha, c in ((0, 0), (1, 0), (0.5, 3), (2, 0)):
+            sums, counts, t = regions.wide_totals(family, rng, n)
+            low, high = np.empty((2, n), np.float32)
+            arrays = np.array([alpha, c, 0.0]), sums, counts, t, low, high
+            drive(family._bytes(), *(ctypes.c_void_p(a.ctypes.data) for a in arrays), n)
+            index = klucb.index(sums[:, None], counts[:, None], t, alpha=alpha, c=c, family=family)
+            sure = np.isfinite(high)
+            if sure.any():
+                found = score(index[sure, 0], family)
+                low, high = low[sure].astype(float), high[sure].astype(float)
+                outside = np.sum(~((low <= found) & (found <= high)))
+                width = np.median((high - low) / np.maximum(abs(low), abs(high)))
+                print(f"{family!r:40}{alpha:6}{outside:8}{sure.mean():11.1%}{width:14.1e}")
+                passed &= not outside
+    return passed
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as temporary:
+        sys.exit(not main(float(sys.argv[1]) if sys.argv[1:] else 1, Path(temporary)))

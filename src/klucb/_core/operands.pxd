@@ -1,0 +1,118 @@
+# Plain arguments as views, with no Python run. What is not plain is left to the general path,
+# which knows every error.
+
+cimport cython
+cimport numpy as cnp
+from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_Check
+from cpython.long cimport PyLong_AsLongLongAndOverflow, PyLong_Check
+from cpython.sequence cimport PySequence_Fast_GET_SIZE, PySequence_Fast_ITEMS
+
+from klucb._core.bandits cimport View
+from klucb._core.columns cimport BLOCK, FLOAT64, UNREADABLE, number_of
+from klucb._core.family cimport Family, FamilyBase, bernoulli
+
+
+cdef extern from "Python.h":
+    int check_signals "PyErr_CheckSignals"()  # leaves the exception set
+
+
+cdef extern from "numpy/arrayscalars.h":
+    """
+    #define is_int64(value) PyArray_IsScalar(value, Int64)
+    #define int64_value(value) PyArrayScalar_VAL(value, Int64)
+    """
+    bint is_int64(object)
+    long long int64_value(object)
+
+
+cdef enum:
+    BRIEF = 2048  # a call on so few elements keeps the GIL
+
+
+# Where a number or a list is laid out.
+cdef struct Room:
+    Py_ssize_t size, stride
+    double values[BLOCK]
+
+
+cdef inline View view_of(cnp.ndarray array) noexcept:
+    return View(
+        cnp.PyArray_BYTES(array),
+        number_of(array.descr.kind, cnp.PyArray_ITEMSIZE(array))
+        if cnp.PyArray_ISNOTSWAPPED(array) else UNREADABLE,
+        cnp.PyArray_NDIM(array), <Py_ssize_t*>cnp.PyArray_DIMS(array),
+        <Py_ssize_t*>cnp.PyArray_STRIDES(array),
+    )
+
+
+cdef inline bint plain_number(object value, double* number) noexcept:
+    cdef int overflow = 0
+    if PyLong_Check(value):
+        number[0] = <double>PyLong_AsLongLongAndOverflow(value, &overflow)
+    elif PyFloat_Check(value):
+        number[0] = PyFloat_AS_DOUBLE(value)
+    elif is_int64(value):
+        number[0] = <double>int64_value(value)
+    else:
+        return False
+    return not overflow
+
+
+cdef inline bint plain_list(object items, double* values, Py_ssize_t size) noexcept:
+    cdef Py_ssize_t i = 0
+    with cython.critical_section(items):
+        if size == PySequence_Fast_GET_SIZE(items):
+            while i < size and plain_number(<object>PySequence_Fast_ITEMS(items)[i], values + i):
+                i += 1
+    return i == size
+
+
+cdef inline object plain_view(object value, View* view, Room* room):
+    """Set the view of an array, a number or a flat list of numbers, and return what must be kept
+    alive with it. For anything else, return None."""
+    cdef cnp.ndarray copy
+    if cnp.PyArray_CheckExact(value):
+        view[0] = view_of(<cnp.ndarray>value)
+        return value if view.number != UNREADABLE else None
+    room.stride = sizeof(double)
+    view[0] = View(<char*>room.values, FLOAT64, 0, &room.size, &room.stride)
+    if not (type(value) is list or type(value) is tuple):
+        return value if plain_number(value, room.values) else None
+    view.axes, room.size = 1, PySequence_Fast_GET_SIZE(value)
+    if room.size <= BLOCK:
+        return value if plain_list(value, room.values, room.size) else None
+    copy = cnp.PyArray_EMPTY(1, <cnp.npy_intp*>&room.size, cnp.NPY_DOUBLE, False)
+    view.data = cnp.PyArray_BYTES(copy)
+    return copy if plain_list(value, <double*>view.data, room.size) else None
+
+
+cdef inline const Family* plain_family(object family) noexcept:
+    if family is None:
+        return bernoulli()
+    if isinstance(family, FamilyBase) and (<FamilyBase>family)._code is not None:
+        return &(<FamilyBase>family).family
+    return NULL
+
+
+cdef inline bint has_shape(const View* view, int axes, const Py_ssize_t* shape) noexcept:
+    cdef int axis
+    for axis in range(axes if view.axes == axes else 0):
+        if view.shape[axis] != shape[axis]:
+            return False
+    return view.axes == axes
+
+
+cdef inline object plain_result(object out, const View* like):
+    """Return an array of this shape for a result, or None if `out` is not plain.
+
+    `out` may overlap an input, so it is plain only if one block is all of it.
+    """
+    cdef View view
+    if out is None:
+        return cnp.PyArray_EMPTY(like.axes, <cnp.npy_intp*>like.shape, cnp.NPY_DOUBLE, False)
+    if not (cnp.PyArray_CheckExact(out) and cnp.PyArray_ISCARRAY(out)):
+        return None
+    view = view_of(<cnp.ndarray>out)
+    if view.number != FLOAT64 or cnp.PyArray_SIZE(out) > BLOCK:
+        return None
+    return out if has_shape(&view, like.axes, like.shape) else None

@@ -1,0 +1,281 @@
+# cython: embedsignature=True, embedsignature.format=clinic
+"""`index` and `select`. Plain arguments go straight to the loops, and the rest to general.py."""
+
+cimport numpy as cnp
+from cpython.long cimport PyLong_CheckExact
+from cpython.object cimport PyObject
+from cpython.pycapsule cimport PyCapsule_GetPointer
+from libc.string cimport memcpy
+from numpy.random cimport bitgen_t
+
+from klucb._core.bandits cimport (
+    Bandits, Chunk, View, arrange, begin, must_stop, read_chunk, solve_chunk,
+)
+from klucb._core.batch cimport INDEX, describe, raised_flags, restore_flags
+from klucb._core.columns cimport BLOCK, FLOAT64
+from klucb._core.family cimport Family
+from klucb._core.operands cimport (
+    BRIEF, Room, check_signals, plain_family, plain_number, plain_result, plain_view,
+)
+from klucb._core.selection cimport INTERRUPTED, NAN_INDEX, SELECTED, Dice, Outcome, select_arms
+from klucb._core.threshold cimport valid_threshold
+
+import numpy as np
+
+from klucb._indices import general
+
+cnp.import_array()
+
+cdef View NO_VIEW = View(NULL, FLOAT64, 0, NULL, NULL)
+cdef object ONE = 1
+cdef tuple POSITIONS = tuple(np.arange(BLOCK, dtype=np.intp))
+cdef object Generator = None  # numpy.random is slow to import, so this waits for an `rng`
+
+
+cdef bint interrupted() noexcept with gil:
+    return check_signals() < 0
+
+
+cdef inline int raise_pending() except? 0:
+    """Raise what a function without the GIL has left set."""
+    return 0
+
+
+cdef struct Call:
+    Bandits bandits
+    View views[3]
+    Room rooms[3]
+    const View* widest  # the one that has the result's shape
+
+
+cdef inline tuple prepare(Call* call, sums, counts, t, alpha, c, family):
+    """Arrange plain arguments, and return what must be kept alive; or else return None."""
+    cdef const Family* form = plain_family(family)
+    cdef double weights[2]
+    if not (form and plain_number(alpha, &weights[0]) and plain_number(c, &weights[1])):
+        return None
+    describe(&call.bandits.formula, INDEX, form[0], weights[0], weights[1])
+    sums = plain_view(sums, &call.views[0], &call.rooms[0])
+    counts = plain_view(counts, &call.views[1], &call.rooms[1])
+    call.views[2] = NO_VIEW
+    t = True if t is None else plain_view(t, &call.views[2], &call.rooms[2])
+    if sums is None or counts is None or t is None:
+        return None
+    call.widest = &call.views[call.views[1].axes > call.views[0].axes]
+    if not (
+        valid_threshold(&call.bandits.formula.threshold)
+        and arrange(
+            &call.bandits, call.widest.axes, call.widest.shape, call.views[0], call.views[1],
+            call.views[2],
+        )
+        and call.bandits.arms
+    ):
+        return None
+    call.bandits.interrupted = interrupted
+    return sums, counts, t
+
+
+cdef Outcome fill_indices(Bandits* bandits, double* out) noexcept nogil:
+    cdef Chunk chunk
+    cdef double indices[BLOCK]
+    cdef Outcome outcome = SELECTED
+    cdef int flags = raised_flags()
+    begin(&chunk)
+    while outcome == SELECTED and read_chunk(bandits, &chunk):
+        if must_stop(bandits, chunk.size):
+            outcome = INTERRUPTED
+        elif solve_chunk(bandits, &chunk, indices):
+            memcpy(out, indices, chunk.size * sizeof(double))
+            out += chunk.size
+        else:
+            outcome = NAN_INDEX
+    restore_flags(flags)
+    return outcome
+
+
+cdef object plain_index(sums, counts, t, alpha, c, family, out):
+    """Return the indices; or None, with `out` unchanged, if an argument or a result is odd."""
+    cdef Call call
+    cdef Outcome outcome
+    cdef double* data
+    kept = prepare(&call, sums, counts, t, alpha, c, family)
+    if kept is None or (out is not None and call.bandits.axes > 1):  # that takes several chunks
+        return None
+    out = plain_result(out, call.widest)
+    if out is None:
+        return None
+    data = <double*>cnp.PyArray_DATA(<cnp.ndarray>out)
+    if call.bandits.size * call.bandits.arms <= BRIEF:
+        outcome = fill_indices(&call.bandits, data)
+    else:
+        with nogil:
+            outcome = fill_indices(&call.bandits, data)
+        raise_pending()
+    return out if outcome == SELECTED else None
+
+
+cdef class Loan:
+    """A generator, taken and locked only once a tie needs it."""
+
+    cdef object seed, bit_generator, lock, before, error
+
+    cdef int take(self, Dice* dice) except -1:
+        generator = self.seed if type(self.seed) is Generator else np.random.default_rng(self.seed)
+        self.bit_generator = generator.bit_generator
+        lock = self.bit_generator.lock
+        lock.acquire()
+        self.lock = lock
+        if not dice.checked:
+            self.before = self.bit_generator.state
+        dice.rng = <bitgen_t*>PyCapsule_GetPointer(self.bit_generator.capsule, "BitGenerator")
+        return 0
+
+    cdef int give_back(self, bint undo) except -1:
+        if self.lock is not None:
+            self.lock.release()
+        if undo and self.before is not None:
+            self.bit_generator.state = self.before
+        if self.error is not None:
+            raise self.error
+        return 0
+
+
+cdef bint fetch(Dice* dice) noexcept with gil:
+    try:
+        (<Loan>dice.owner).take(dice)
+    except BaseException as error:
+        (<Loan>dice.owner).error = error
+    return dice.rng != NULL
+
+
+cdef inline bint plain_rng(rng) except -1:
+    global Generator
+    if Generator is None:
+        Generator = np.random.Generator
+    return isinstance(rng, Generator) or (PyLong_CheckExact(rng) and rng >= 0)
+
+
+cdef object plain_select(sums, counts, t, alpha, c, family, rng):
+    """Return the winners; or None, with `rng` unchanged, if an argument or an index is odd."""
+    cdef Call call
+    cdef Dice dice = Dice(NULL, NULL, NULL, False)
+    cdef Outcome outcome = INTERRUPTED
+    cdef Py_ssize_t winner = 0
+    cdef Py_ssize_t* data = &winner
+    cdef Loan loan = None
+    cdef cnp.ndarray winners = None
+    if rng is not None:
+        if not plain_rng(rng):
+            return None
+        loan = Loan.__new__(Loan)
+        loan.seed, dice.fetch, dice.owner = rng, fetch, <PyObject*>loan
+    kept = prepare(&call, sums, counts, t, alpha, c, family)
+    if kept is None:
+        return None
+    if call.widest.axes > 1:
+        winners = cnp.PyArray_EMPTY(
+            call.widest.axes - 1, <cnp.npy_intp*>call.widest.shape, cnp.NPY_INTP, False
+        )
+        data = <Py_ssize_t*>cnp.PyArray_DATA(winners)
+    try:
+        if call.bandits.size * call.bandits.arms <= BRIEF:
+            outcome = select_arms(&call.bandits, &dice, data)
+        else:
+            with nogil:
+                outcome = select_arms(&call.bandits, &dice, data)
+            raise_pending()
+    finally:
+        if loan is not None:
+            loan.give_back(outcome != SELECTED)
+    if outcome != SELECTED:
+        return None
+    if winners is not None:
+        return winners
+    return POSITIONS[winner] if winner < BLOCK else np.intp(winner)
+
+
+def index(sums, counts, t=None, *, alpha=0.0, c=0.0, family=None, out=None, threads=1):
+    """Return each arm's KL-UCB index, upper_bound(sums / counts, threshold / counts).
+
+    Parameters
+    ----------
+    sums, counts : array_like
+        Each arm's total reward and pulls. Arms lie on the last axis, and leading axes are
+        independent bandits.
+    t : float or array_like, optional
+        The round about to be played, or one for each bandit: by default its total count + 1.
+    alpha, c : float, default 0
+        The threshold is max(0, log t - alpha log counts + c log max(1, log t)). alpha = 0 gives
+        KL-UCB, and alpha = 1 KL-UCB+.
+    family : Family, optional
+        The kind of rewards: by default Bernoulli, which suits any in [0, 1].
+    out : ndarray, optional
+        Receives the result. It may be an input.
+    threads : int, default 1
+        How many threads share a large array.
+
+    Returns
+    -------
+    ndarray
+        The indices: inf for an arm with no pulls. NaN gives NaN.
+
+    Raises
+    ------
+    ValueError
+        If no rewards of the family give these totals, or t is under 1.
+
+    Examples
+    --------
+    >>> import klucb
+    >>> klucb.index([5, 0], [10, 0], t=100).round(6)
+    array([0.887909,      inf])
+    """
+    indices = plain_index(sums, counts, t, alpha, c, family, out) if threads is ONE else None
+    if indices is None:
+        indices = general.index(sums, counts, t, alpha, c, family, out, threads)
+    return indices
+
+
+def select(sums, counts, t=None, *, alpha=0.0, c=0.0, family=None, rng=None):
+    """Return the position of each bandit's largest `index`.
+
+    Parameters
+    ----------
+    sums, counts : array_like
+        Each arm's total reward and pulls. Arms lie on the last axis, and leading axes are
+        independent bandits.
+    t : float or array_like, optional
+        The round about to be played, or one for each bandit: by default its total count + 1.
+    alpha, c : float, default 0
+        The threshold is max(0, log t - alpha log counts + c log max(1, log t)). alpha = 0 gives
+        KL-UCB, and alpha = 1 KL-UCB+.
+    family : Family, optional
+        The kind of rewards: by default Bernoulli, which suits any in [0, 1].
+    rng : Generator or seed, optional
+        Breaks ties uniformly. Without it they go to the first arm.
+
+    Returns
+    -------
+    numpy.intp or ndarray
+        An integer for one bandit, and otherwise an array over the leading axes.
+
+    Raises
+    ------
+    ValueError
+        As `index` does, and for NaN.
+
+    Examples
+    --------
+    >>> import klucb
+    >>> klucb.select([[5, 9], [5, 1]], [[10, 10], [10, 10]])
+    array([1, 0])
+    """
+    winners = plain_select(sums, counts, t, alpha, c, family, rng)
+    if winners is None:
+        sums, counts, t, alpha, c, family, rng = general.plain_arguments(
+            sums, counts, t, alpha, c, family, rng
+        )
+        winners = plain_select(sums, counts, t, alpha, c, family, rng)
+    if winners is None:
+        general.refuse_nan(sums, counts, t, alpha, c, family)
+    return winners
