@@ -1,6 +1,7 @@
 # cython: embedsignature=True, embedsignature.format=clinic
 """`index` and `select`. Plain arguments go straight to the loops, and the rest to general.py."""
 
+cimport cython
 cimport numpy as cnp
 from cpython.long cimport PyLong_CheckExact
 from cpython.object cimport PyObject
@@ -114,6 +115,7 @@ cdef object plain_index(sums, counts, t, alpha, c, family, out):
     return out if outcome == SELECTED else None
 
 
+@cython.internal
 cdef class Loan:
     """A generator, taken and locked only once a tie needs it."""
 
