@@ -35,14 +35,13 @@ class Build(build_ext):
 def extension(source: Path) -> Extension:
     """Describe the module built from one .pyx file."""
     kernels = sorted(SIMD.glob("*.c")) if source.stem == "batch" else []
-    draws = "c_distributions" in source.read_text("utf-8")  # they come as a static library
     return Extension(
         ".".join(source.with_suffix("").parts[1:]),
         [path.as_posix() for path in (source, *kernels)],
         depends=[path.as_posix() for path in sorted(PACKAGE.rglob("*.h"))],
         include_dirs=[str(NUMPY), str(SIMD.parent), str(SIMD), str(PACKAGE / "include")],
         library_dirs=[str(NUMPY.parents[1] / "random/lib"), str(NUMPY.parent / "lib")],
-        libraries=["npyrandom", "npymath"] if draws else [],
+        libraries=["npyrandom", "npymath"],  # static: a module takes only what it calls
         define_macros=[
             ("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION"),
             ("NPY_TARGET_VERSION", "NPY_1_25_API_VERSION"),  # also NumPy 1.26's

@@ -15,6 +15,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 def test_importing_loads_no_extra_and_little_of_our_own():
     loaded = python("-c", "import klucb, sys; print(*sys.modules)").stdout.split()
     assert not {"numba", "river", "pandas", "matplotlib", "tqdm", "klucb._policies"} & set(loaded)
+    numpys = python("-c", "import numpy, sys; print(*sys.modules)").stdout.split()
+    assert ("numpy.random" in loaded) == ("numpy.random" in numpys)
 
 
 @pytest.mark.parametrize(

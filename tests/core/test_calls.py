@@ -173,3 +173,10 @@ def test_a_call_of_hours_lets_threads_run_and_ends_at_ctrl_c(call):
         call()
     signal.signal(signal.SIGALRM, previous)
     assert klucb.upper_bound(np.zeros(5000), 0).sum() == 0
+
+
+@pytest.mark.parametrize("odd", [[[1, 2], [3]], [[1, 2], 3], [[1, 2], [3, [4]]], [[], [1]]])
+def test_ragged_lists_are_refused(odd):
+    for function in (klucb.select, klucb.index, klucb.upper_bound):
+        with pytest.raises(ValueError, match="rectangular"):
+            function(odd, 10)

@@ -5,6 +5,7 @@ cimport cython
 cimport numpy as cnp
 from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_Check
 from cpython.long cimport PyLong_AsLongLongAndOverflow, PyLong_Check
+from cpython.object cimport PyObject
 from cpython.sequence cimport PySequence_Fast_GET_SIZE, PySequence_Fast_ITEMS
 
 from klucb._core.bandits cimport View
@@ -27,6 +28,7 @@ cdef extern from "numpy/arrayscalars.h":
 
 cdef enum:
     BRIEF = 2048  # a call on so few elements keeps the GIL
+    DEEPEST = 3  # of nested lists
 
 
 # Where a number or a list is laid out.
@@ -58,32 +60,53 @@ cdef inline bint plain_number(object value, double* number) noexcept:
     return not overflow
 
 
-cdef inline bint plain_list(object items, double* values, Py_ssize_t size) noexcept:
-    cdef Py_ssize_t i = 0
+cdef inline bint is_list(object value) noexcept:
+    return type(value) is list or type(value) is tuple
+
+
+cdef inline double* plain_list(
+    object items, int axes, const Py_ssize_t* shape, double* values
+) noexcept:
+    """Copy nested lists of numbers, and return the end of the copy; or NULL if they are not."""
+    cdef Py_ssize_t i = 0, size = shape[0]
+    cdef PyObject** item
     with cython.critical_section(items):
         if size == PySequence_Fast_GET_SIZE(items):
-            while i < size and plain_number(<object>PySequence_Fast_ITEMS(items)[i], values + i):
+            item = PySequence_Fast_ITEMS(items)
+            while axes == 1 and i < size and plain_number(<object>item[i], values + i):
                 i += 1
-    return i == size
+            while axes > 1 and values and i < size and is_list(<object>item[i]):
+                values = plain_list(<object>item[i], axes - 1, shape + 1, values)
+                i += 1
+        else:
+            i = -1
+    return NULL if i != size else values + size if axes == 1 else values
 
 
 cdef inline object plain_view(object value, View* view, Room* room):
-    """Set the view of an array, a number or a flat list of numbers, and return what must be kept
-    alive with it. For anything else, return None."""
+    """Set the view of an array, a number or lists of numbers, and return what must be kept alive
+    with it. For anything else, return None."""
     cdef cnp.ndarray copy
+    cdef Py_ssize_t shape[DEEPEST]
+    cdef int axes = 0
     if cnp.PyArray_CheckExact(value):
         view[0] = view_of(<cnp.ndarray>value)
         return value if view.number != UNREADABLE else None
     room.stride = sizeof(double)
     view[0] = View(<char*>room.values, FLOAT64, 0, &room.size, &room.stride)
-    if not (type(value) is list or type(value) is tuple):
+    if not is_list(value):
         return value if plain_number(value, room.values) else None
-    view.axes, room.size = 1, PySequence_Fast_GET_SIZE(value)
-    if room.size <= BLOCK:
-        return value if plain_list(value, room.values, room.size) else None
-    copy = cnp.PyArray_EMPTY(1, <cnp.npy_intp*>&room.size, cnp.NPY_DOUBLE, False)
-    view.data = cnp.PyArray_BYTES(copy)
-    return copy if plain_list(value, <double*>view.data, room.size) else None
+    first = value
+    while axes < DEEPEST and is_list(first):
+        shape[axes] = PySequence_Fast_GET_SIZE(first)
+        first = first[0] if shape[axes] else None
+        axes += 1
+    view.axes, room.size = 1, shape[0]
+    if axes == 1 and room.size <= BLOCK:
+        return value if plain_list(value, 1, shape, room.values) else None
+    copy = cnp.PyArray_EMPTY(axes, <cnp.npy_intp*>shape, cnp.NPY_DOUBLE, False)
+    view[0] = view_of(copy)
+    return copy if plain_list(value, axes, shape, <double*>view.data) else None
 
 
 cdef inline const Family* plain_family(object family) noexcept:

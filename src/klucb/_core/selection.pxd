@@ -1,6 +1,5 @@
-from numpy.random cimport bitgen_t
-
 from klucb._core.bandits cimport Bandits
+from klucb._core.draws cimport bitgen_t
 
 
 cdef enum Outcome:

@@ -5,11 +5,11 @@ queue, and are solved exactly as `index` would solve them.
 """
 
 from libc.math cimport INFINITY
-from numpy.random.c_distributions cimport random_bounded_uint64
 
 from klucb._core.bandits cimport Chunk, begin, must_stop, read_chunk, solve_chunk
 from klucb._core.batch cimport raised_flags, restore_flags, screen_block, solve_block
 from klucb._core.columns cimport BLOCK, pad
+from klucb._core.draws cimport random_bounded_uint64
 
 cdef enum:
     FEW = 16  # so many elements are solved about as soon as they are screened

@@ -7,13 +7,13 @@ from cpython.long cimport PyLong_CheckExact
 from cpython.object cimport PyObject
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.string cimport memcpy
-from numpy.random cimport bitgen_t
 
 from klucb._core.bandits cimport (
     Bandits, Chunk, View, arrange, begin, must_stop, read_chunk, solve_chunk,
 )
 from klucb._core.batch cimport INDEX, describe, raised_flags, restore_flags
 from klucb._core.columns cimport BLOCK, FLOAT64
+from klucb._core.draws cimport bitgen_t
 from klucb._core.family cimport Family
 from klucb._core.operands cimport (
     BRIEF, Room, check_signals, plain_family, plain_number, plain_result, plain_view,

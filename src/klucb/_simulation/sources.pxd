@@ -1,6 +1,7 @@
 cimport numpy as cnp
 from libc.stdint cimport int64_t
-from numpy.random cimport bitgen_t
+
+from klucb._core.draws cimport bitgen_t
 
 
 cdef class Source:

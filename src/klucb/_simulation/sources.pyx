@@ -5,11 +5,11 @@ import numpy as np
 cimport cython
 from libc.math cimport INFINITY, frexp, log1p
 from libc.stdlib cimport calloc, free
-from numpy.random.c_distributions cimport (
+
+from klucb._core.draws cimport (
     binomial_t, random_binomial, random_poisson, random_standard_exponential,
     random_standard_gamma, random_standard_normal,
 )
-
 from klucb._policies.engines.base cimport bitgen_of, checked
 from klucb._core.family cimport FORM_GAMMA, FORM_GAUSSIAN, FORM_PASCAL, Family, family_of
 

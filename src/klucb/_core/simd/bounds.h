@@ -58,7 +58,8 @@ LANE_FN lane less_excess(lane level, const Excess *parts, int i, lane base)
 LANE_FN int solve_block(const Family *family, Form form, int upper, const double *mean,
                         const double *level, double *out, int n)
 {
-    ALIGNED double shrink[BLOCK], grow[BLOCK], goal[BLOCK], moved[BLOCK], left[BLOCK], per_moved[BLOCK];
+    ALIGNED double shrink[BLOCK], grow[BLOCK], goal[BLOCK], moved[BLOCK], left[BLOCK],
+    per_moved[BLOCK];
     ALIGNED double carry[BLOCK]; /* the start's decay, then the residual, then the step's size */
     Excess gained, lost;
     const Family local = *family; /* a copy cannot alias the stores below */
@@ -106,7 +107,8 @@ LANE_FN int solve_block(const Family *family, Form form, int upper, const double
         Point point;
         point.moved = v_load(moved + i);
         point.left = v_load(left + i);
-        point = take_step(point, v_load(per_moved + i), b, form == FORM_UNIT ? one : v_div(one, total),
+        point = take_step(point, v_load(per_moved + i), b, form == FORM_UNIT ? one : v_div(one,
+                                                                                           total),
                           v_load(carry + i), &size);
         if (form != FORM_UNIT) size = v_pick(v_lt(total, v_set(LARGEST)), size, one);
         v_store(moved + i, point.moved);
@@ -116,18 +118,21 @@ LANE_FN int solve_block(const Family *family, Form form, int upper, const double
     for (i = 0; i < n; i += LANES) {
         lane p = v_load(mean + i), l = v_load(level + i);
         lane highest = v_set(local.high < DBL_MAX ? local.high : DBL_MAX);
-        lane_mask valid = v_both(v_both(v_le(v_set(local.low), p), v_le(p, highest)), v_le(zero, l));
+        lane_mask valid = v_both(v_both(v_le(v_set(local.low), p), v_le(p, highest)), v_le(zero,
+                                                                                           l));
         lane_mask still = v_eq(l, zero), done;
         Point root;
         root.moved = v_load(moved + i);
         root.left = v_load(left + i);
-        if (!upper || !ratio) still = v_either(still, v_eq(p, v_set(upper ? local.high : local.low)));
+        if (!upper || !ratio) still = v_either(still, v_eq(p,
+                                                           v_set(upper ? local.high : local.low)));
         /* If a coefficient of the step overflowed, x or A is now -inf or NaN. */
         done = v_both(v_lt(v_load(carry + i), v_set(STEP_LIMIT)), v_lt(zero, root.moved));
         done = v_both(done, v_lt(v_set(SMALLEST), v_min(root.left, v_load(goal + i))));
         p = v_pick(still, p, to_bound(&local, form, upper, p, root));
         if (!upper && !ratio) { /* A <= a exp(-level / a) */
-            lane_mask gone = v_lt(v_mul(v_set(UNDERFLOWED(form)), v_load(shrink + i)), v_load(goal + i));
+            lane_mask gone = v_lt(v_mul(v_set(UNDERFLOWED(form)), v_load(shrink + i)),
+                                  v_load(goal + i));
             p = v_pick(gone, v_set(local.low), p);
             done = v_either(done, gone);
         }

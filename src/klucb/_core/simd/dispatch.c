@@ -45,7 +45,8 @@ static int has_avx2(void) { return has(AVX2, XMM_AND_YMM); }
 static int has_avx512(void) { return has(AVX2 | AVX512F | AVX512DQ, XMM_AND_YMM | MASKS_AND_ZMM); }
 #endif
 
-extern const Kernel klucb_kernel_avx512, klucb_kernel_avx2, klucb_kernel_neon, klucb_kernel_portable;
+extern const Kernel klucb_kernel_avx512, klucb_kernel_avx2, klucb_kernel_neon,
+    klucb_kernel_portable;
 
 /* Every instruction set of this architecture, fastest first. */
 static const struct {

@@ -44,10 +44,12 @@ LANE_FN lane_mask b_below(lane a, lane b)
     return AS_LANE(_mm256_cmpgt_epi32(AS_BITS(OP(xor)(b, sign)), AS_BITS(OP(xor)(a, sign))));
 }
 #define JOIN(HALF) \
-    _mm256_insertf128_ps(_mm256_castps128_ps256(_mm256_cvtpd_ps(HALF(0))), _mm256_cvtpd_ps(HALF(4)), 1)
+    _mm256_insertf128_ps(_mm256_castps128_ps256(_mm256_cvtpd_ps(HALF(0))), \
+                         _mm256_cvtpd_ps(HALF(4)), 1)
 #define PLAIN(i) _mm256_loadu_pd(p + i)
 #define MIXED(i) \
-    _mm256_fmadd_pd(PLAIN(i), _mm256_set1_pd(x), _mm256_mul_pd(_mm256_loadu_pd(q + i), _mm256_set1_pd(y)))
+    _mm256_fmadd_pd(PLAIN(i), _mm256_set1_pd(x), _mm256_mul_pd(_mm256_loadu_pd(q + i), \
+                                                               _mm256_set1_pd(y)))
 LANE_FN lane v_narrow(const double *p) { return JOIN(PLAIN); }
 LANE_FN lane v_mix(const double *p, double x, const double *q, double y) { return JOIN(MIXED); }
 LANE_FN lane v_highest(lane a)

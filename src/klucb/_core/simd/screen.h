@@ -90,8 +90,8 @@ LANE_FN void bracket(const Family *family, Form form, const Threshold *threshold
                      const double *sums, const double *counts, lane clock, const float *clocks,
                      float *low, float *high, int n)
 {
-    ALIGNED float shrink[BLOCK], grow[BLOCK], level[BLOCK], noise[BLOCK], scale[BLOCK], per_total[BLOCK];
-    ALIGNED float decay[BLOCK], moved[BLOCK], left[BLOCK], residual[BLOCK];
+    ALIGNED float shrink[BLOCK], grow[BLOCK], level[BLOCK], noise[BLOCK], scale[BLOCK];
+    ALIGNED float per_total[BLOCK], decay[BLOCK], moved[BLOCK], left[BLOCK], residual[BLOCK];
     const Family local = *family;
     const Threshold settings = *threshold;
     const lane one = v_set(1.0), rounding = v_set(ROUNDING), inf = v_set(HUGE_VAL);
@@ -114,8 +114,10 @@ LANE_FN void bracket(const Family *family, Form form, const Threshold *threshold
         e = v_pick(v_both(m.sure, v_lt(e, one)), e, v_set(NAN));
         l = v_max(l, e);
         if (form == FORM_GAUSSIAN) {
-            lane mean = v_div(b, m.count), width = v_mul(v_set(local.sigma), v_sqrt(v_div(v_add(l, l), m.count)));
-            lane error = v_madd(v_add(v_abs(mean), width), rounding, v_madd(width, v_div(e, l), floor));
+            lane mean = v_div(b, m.count);
+            lane width = v_mul(v_set(local.sigma), v_sqrt(v_div(v_add(l, l), m.count)));
+            lane error = v_madd(width, v_div(e, l), floor);
+            error = v_madd(v_add(v_abs(mean), width), rounding, error);
             lane_mask sure = v_lt(error, v_set(MOST * MOST));
             v_store(low + i, v_pick(sure, v_sub(v_add(mean, width), error), v_set(-HUGE_VAL)));
             v_store(high + i, v_pick(sure, v_add(v_add(mean, width), error), inf));
@@ -187,8 +189,9 @@ LANE_FN void brackets(const Family *family, const Threshold *threshold, const do
     const lane clock = to_clock(threshold, v_set(t[0]));
     ALIGNED float clocks[BLOCK + PADDING];
     if (!same_t) fill_clocks(threshold, t, bandits, arms, clocks);
-#define BRACKET(form) \
-    bracket(family, form, threshold, sums, counts, clock, same_t ? NULL : clocks, low, high, bandits * arms)
+#define BRACKET(form)                                                                        \
+    bracket(family, form, threshold, sums, counts, clock, same_t ? NULL : clocks, low, high, \
+            bandits * arms)
     switch (family->form) {
     case FORM_UNIT: BRACKET(FORM_UNIT); break;
     case FORM_INTERVAL: BRACKET(FORM_INTERVAL); break;
@@ -247,7 +250,8 @@ LANE_FN int screen(const Family *family, const Threshold *threshold, const doubl
 #define DEFINE_SCREEN(name)                                                                       \
     LANE_ENTRY int klucb_screen_##name(const Family *family, const Threshold *threshold,          \
                                        const double *sums, const double *counts, const double *t, \
-                                       int same_t, int bandits, int arms, float *bar, int *places) \
+                                       int same_t, int bandits, int arms, float *bar,             \
+                                       int *places)                                               \
     {                                                                                             \
-        return screen(family, threshold, sums, counts, t, same_t, bandits, arms, bar, places);            \
+        return screen(family, threshold, sums, counts, t, same_t, bandits, arms, bar, places);    \
     }

@@ -1,6 +1,6 @@
 cimport numpy as cnp
-from numpy.random cimport bitgen_t
 
+from klucb._core.draws cimport bitgen_t
 from klucb._core.family cimport Family, clamp
 
 

@@ -1,7 +1,6 @@
 """Thompson sampling (Thompson 1933), from a uniform prior."""
 
-from numpy.random.c_distributions cimport random_beta
-
+from klucb._core.draws cimport random_beta
 from klucb._policies.engines.base cimport Engine
 
 

@@ -5,7 +5,6 @@ Cached code holds the names in SYMBOLS, so a changed signature needs a new name.
 
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
-from numpy.random cimport bitgen_t
 
 from klucb cimport capi
 from klucb._core.bandits cimport Bandits, View, arrange, total_count
@@ -15,6 +14,7 @@ from klucb._core.batch cimport (
 from klucb._core.columns cimport (
     FLOAT64, UNREADABLE, Column, Number, advanced, contiguous, number_of,
 )
+from klucb._core.draws cimport bitgen_t
 from klucb._core.family cimport make_family
 from klucb._core.selection cimport SELECTED, Dice, select_arms
 
