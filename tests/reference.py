@@ -70,6 +70,15 @@ class UCB(Plain):
         return self.mean(arm) + math.sqrt(math.log(self.t) / (2 * self.counts[arm]))
 
 
+class Index(Plain):
+    def __init__(self, arms, index):
+        super().__init__(arms)
+        self.index = index
+
+    def score(self, arm):
+        return self.index(self.sums[arm], self.counts[arm], self.t)
+
+
 def histogram(rewards):
     values, weights = np.unique(rewards, return_counts=True)
     return np.append(weights, 0), np.append(values, 1)

@@ -1,4 +1,7 @@
-"""Leaping is exact: the same path on a table, and the same law on random rewards."""
+"""Leaping is exact: on a table, the plain loop's very path."""
+
+import copy
+import math
 
 import numpy as np
 import pytest
@@ -91,58 +94,9 @@ def test_a_close_race_late_in_a_run(count, mean, margin, alpha, family, kind, se
     engine = klucb.KLUCB(2, ties="first", **options)._build(2, generator)
     engine.set_totals(sums, counts, plain.t)
     run = Run(engine, np.arange(1, 2001))
-    run.begin_phase(TableSource(table, np.zeros(2), generator), np.array([0.0, 1]), 2000)
+    run.begin_phase(TableSource(table, np.zeros(2), None), np.array([0.0, 1]), 2000)
     assert run.advance(10**6)
     assert run.regret.tolist() == np.cumsum(reference.play(plain, table, 2000)).tolist()
-
-
-def same_mean(first, second):
-    error = np.hypot(*(x.std(axis=0) / np.sqrt(len(x)) for x in (first, second)))
-    return (np.abs(first.mean(axis=0) - second.mean(axis=0)) <= 4 * error).all()
-
-
-@pytest.mark.slow
-def test_random_runs_match_the_plain_loop_in_distribution(rng):
-    means = [0.5, 0.4, 0.2]
-    tables = (draw_table(rng, means, 600, "binary") for _ in range(400))
-    paths = [reference.play(reference.KLUCB(3, rng=rng), table, 600) for table in tables]
-    plain = np.array([np.bincount(path) for path in paths])
-    ours = klucb.simulate(klucb.KLUCB(3), means, 600, runs=8000, seed=1).pulls
-    for cut in np.quantile(ours[:, 1], [0.1, 0.3, 0.5, 0.7, 0.9]):
-        assert same_mean(ours[:, 1] <= cut, plain[:, 1] <= cut)
-    assert same_mean(ours, plain)
-
-
-SAMPLERS = {
-    "Bernoulli": lambda r, m, n: r.random(n) < m,
-    "Bounded": lambda r, m, n: np.where(r.random(n) < (m + 2.5) / 9.8, 7.3, -2.5),
-    "Binomial": lambda r, m, n: r.binomial(12, m / 12, n),
-    "Poisson": lambda r, m, n: r.poisson(m, n),
-    "Exponential": lambda r, m, n: r.exponential(m, n),
-    "Gamma": lambda r, m, n: r.gamma(2.7, m / 2.7, n),
-    "Gaussian": lambda r, m, n: r.normal(m, 1.7, n),
-    "NegativeBinomial": lambda r, m, n: r.negative_binomial(3, 3 / (3 + m), n),
-    "Empirical": lambda r, m, n: r.choice([0.5, 0, 1], n, p=[0.2, 0.9 - m, m - 0.1]),
-}
-
-
-@pytest.mark.parametrize("family", [*regions.FAMILIES, None], ids=repr)
-@pytest.mark.slow
-def test_sums_drawn_at_once_match_single_rewards(family, rng):
-    means, horizon = [0.7, 0.45], 8000
-    if family is None:
-        problem = klucb.Empirical([0.5, 0, 1], [[0.2, 0.9 - m, m - 0.1] for m in means])
-    else:
-        problem = klucb.Arms(means, family=family)
-    policy, draw = klucb.KLUCB(2, family=family), SAMPLERS[type(family or problem).__name__]
-    tables = (klucb.RewardTable([draw(rng, m, horizon) for m in means], means) for _ in range(500))
-    options = {"checkpoints": [300], "seed": 5}
-    singly = np.vstack(
-        [klucb.simulate(policy, t, horizon, runs=1, **options).regret for t in tables]
-    )
-    leaping = klucb.simulate(policy, problem, horizon, runs=2000, **options).regret
-    assert same_mean(leaping, singly)
-    assert same_mean(leaping**2, singly**2)
 
 
 @pytest.mark.parametrize("means", [[0.5], [1, 0.5], [0.5, 1], [0.9, 0.8, 0]])
@@ -151,3 +105,187 @@ def test_the_longest_horizon(means, options):
     result = klucb.simulate(klucb.KLUCB(len(means), **options), means, 2**53, runs=1, seed=0)
     assert result.pulls.sum() == result.times[-1] == 2**53
     assert result.regret[0, -1] < 400
+
+
+def moss(total, count, t):
+    return total / count + math.sqrt(max(0.0, math.log(t / (3 * count))) / count)
+
+
+def within_rounds(total, count, t):
+    """It fails for a count above t, which no round has."""
+    return total / count + math.sqrt(math.log(t / count) / count)
+
+
+FIRST = {"ties": "first"}
+OTHERS = {
+    "IMED": lambda k: (klucb.IMED(k, **FIRST), reference.IMED(k)),
+    "DMED": lambda k: (klucb.DMED(k, **FIRST), reference.DMED(k)),
+    **{
+        index.__name__: lambda k, index=index: (
+            klucb.IndexPolicy(k, index, monotone=True, **FIRST),
+            reference.Index(k, index),
+        )
+        for index in (moss, within_rounds)
+    },
+    # test_choices.py holds these to their references, which are too slow for long runs.
+    **{
+        name: lambda k, make=make: (make(k), make(k))
+        for name, make in {
+            "empirical": lambda k: klucb.EmpiricalKLUCB(k, **FIRST),
+            "empirical, alpha": lambda k: klucb.EmpiricalKLUCB(k, alpha=1, grid=4, **FIRST),
+            "nonparametric IMED": lambda k: klucb.IMED(k, nonparametric=True, **FIRST),
+            "nonparametric DMED": lambda k: klucb.DMED(k, nonparametric=True, grid=3, **FIRST),
+            "exponential IMED": lambda k: klucb.IMED(k, family=klucb.Exponential(), **FIRST),
+            "Poisson DMED": lambda k: klucb.DMED(k, family=klucb.Poisson(), **FIRST),
+        }.items()
+    },
+}
+every_other = pytest.mark.parametrize("make", OTHERS.values(), ids=OTHERS)
+
+
+@every_other
+@settings(max_examples=30)
+@given(
+    means=st.lists(MEANS, min_size=1, max_size=5) | st.lists(MEANS, min_size=17, max_size=18),
+    kind=st.sampled_from(["binary", "binary", "fractional", "slumps", "constant"]),
+    seed=st.integers(0, 2**32),
+)
+@pytest.mark.slow
+def test_the_other_policies_paths(make, means, kind, seed):
+    horizon = 1000 if len(means) > 5 else 3000
+    table = draw_table(np.random.default_rng(seed), means, horizon, kind).astype(float).round(1)
+    check_path(*make(len(means)), table, horizon)
+
+
+def run_from(policy, problem, horizon):
+    """Return a finished run that began in a played policy's state."""
+    run = Run(copy.deepcopy(policy)._engine, np.arange(1, horizon + 1))
+    run.begin_phase(problem._source(0), np.arange(len(policy.arms)), horizon)
+    assert run.advance(math.inf)
+    return run
+
+
+@every_other
+@pytest.mark.parametrize("kind", ["binary", "slumps"])
+def test_their_long_leaps(make, kind, rng):
+    policy, plain = make(3)
+    table = draw_table(rng, [0.6, 0.1, 0.4], 20_000, kind) * rng.choice([0.5, 1], 20_000)
+    table += 0.01 * policy.family._positive
+    run = run_from(policy, klucb.RewardTable(table), 20_000)
+    assert run.regret.tolist() == np.cumsum(reference.play(plain, table, 20_000)).tolist()
+    assert run.draws < 15_000
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: klucb.IMED(2, **FIRST),
+        lambda: klucb.DMED(2, **FIRST),
+        lambda: klucb.EmpiricalKLUCB(2, **FIRST),
+        lambda: klucb.EmpiricalKLUCB(2, alpha=1, **FIRST),
+        lambda: klucb.IMED(2, nonparametric=True, **FIRST),
+        lambda: klucb.IndexPolicy(2, moss, monotone=True, **FIRST),
+    ],
+)
+@settings(max_examples=25)
+@given(
+    count=st.sampled_from([1e3, 1e6, 1e9]),
+    mean=st.sampled_from([0.1, 0.5, 0.97]),
+    margin=st.sampled_from([0.1, 2, 30]),
+    kind=st.sampled_from(["binary", "slumps"]),
+    seed=st.integers(0, 2**32),
+)
+def test_their_close_races_late_in_a_run(make, count, mean, margin, kind, seed):
+    rng = np.random.default_rng(seed)
+    counts = np.array([count, np.ceil(count ** rng.uniform(0.7, 0.95))])
+
+    def at(leader, rival):
+        policy, sums = make(), counts * [leader, rival]
+        policy._engine.set_totals(sums, counts, counts.sum() + 1)
+        for arm in range(2 if policy._engine.histograms else 0):
+            policy._engine.histograms.fill(arm, [0, 1], [counts[arm] - sums[arm], sums[arm]])
+        if isinstance(policy, klucb.DMED):
+            policy._engine.lists[:] = 0
+            policy._engine.refill()
+        return policy
+
+    def rival_is_due(policy):
+        return policy._engine.lists[1] if isinstance(policy, klucb.DMED) else policy.select()
+
+    low, high = 1e-9, mean
+    for _ in range(55):  # put the rival `margin` rewards behind
+        middle = (low + high) / 2
+        due = rival_is_due(at(mean - margin / count, middle))
+        low, high = (low, middle) if due else (middle, high)
+    policy, table = at(mean, low), draw_table(rng, [mean] * 2, 2000, kind) * 1.0
+    run = run_from(policy, klucb.RewardTable(table), 2000)
+    assert run.regret.tolist() == np.cumsum(reference.play(policy, table, 2000)).tolist()
+
+
+NEAR_AN_END = [
+    lambda k: klucb.KLUCB(k, **FIRST),
+    lambda k: klucb.KLUCB(k, alpha=1, c=3, **FIRST),
+    lambda k: klucb.KLUCBPlusPlus(k, horizon=10**6, **FIRST),
+    lambda k: klucb.UCB(k, **FIRST),
+    lambda k: klucb.IndexPolicy(k, moss, monotone=True, **FIRST),
+]
+
+
+@pytest.mark.parametrize("make", NEAR_AN_END)
+@pytest.mark.parametrize(
+    "means", [[3e-4, 1e-4], [0, 1e-3, 2e-4, 2e-4, 0], [1e-4] * 16, [0.9999, 0.5, 0.9995]]
+)
+def test_means_near_an_end(make, means, rng):
+    horizon, policy = 60_000, make(len(means))
+    problem = klucb.RewardTable(draw_table(rng, means, horizon, "binary"), means)
+    path = reference.play(make(len(means)), problem.table, horizon)
+    assert run_from(policy, problem, horizon).regret.tolist() == np.cumsum(path).tolist()
+    run = Run(policy._engine, np.array([777, 31_000]))  # so few checkpoints leave room to jump
+    run.begin_phase(problem._source(0), np.arange(len(means)), horizon)
+    assert run.advance(math.inf)
+    assert run.regret.tolist() == np.cumsum(path)[[776, 30_999]].tolist()
+    assert run.pulls.tolist() == np.bincount(path).tolist()
+    assert run.draws < horizon / 4 or max(means) > 0.5  # there, some indices truly take turns
+
+
+def test_coasting_with_random_ties_does_not_depend_on_the_checkpoints():
+    few, many = (
+        klucb.simulate(klucb.KLUCB(3), [2e-5, 1e-5, 0], 1e6, runs=5, seed=0, checkpoints=times)
+        for times in ([50_001], np.arange(1, 10**6, 1000))
+    )
+    assert few.pulls.tolist() == many.pulls.tolist()
+    assert few.regret[:, 0].tolist() == many.regret[:, 50].tolist()
+
+
+def in_family(family, means):
+    return klucb.KLUCB(len(means), family=family), klucb.Arms(means, family=family)
+
+
+@pytest.mark.parametrize(
+    ("policy", "problem"),
+    [
+        *(
+            (policy, klucb.Arms(means))
+            for means in ([0.5, 0.3, 0.1], [1, 0.5])
+            for policy in (
+                klucb.IMED(len(means)),
+                klucb.DMED(len(means)),
+                klucb.Thompson(len(means)),
+                klucb.Thompson(len(means), prior=(0.5, 0.5)),
+            )
+        ),
+        (klucb.EmpiricalKLUCB(2), klucb.Empirical([0, 0.5, 1], [[1, 5, 2], [3, 5, 1]])),
+        (klucb.IMED(2, nonparametric=True), klucb.Arms([0.5, 0.3])),
+        *(in_family(None, means) for means in ([1e-6, 1e-7], [1 - 1e-13, 0.5], [1 - 1e-10, 0.5])),
+        in_family(klucb.Gaussian(sigma=2), [1, 0]),
+        in_family(klucb.Poisson(), [1e12, 1e11]),
+        in_family(klucb.Binomial(trials=10**9), [5e8, 4e8]),
+    ],
+    ids=repr,
+)
+def test_a_trillion_rounds(policy, problem):
+    run = Run(copy.deepcopy(policy)._engine, np.array([10**12]))
+    run.begin_phase(problem._source(0), problem.means.max() - problem.means, 10**12)
+    assert run.advance(300)
+    assert run.draws < 3e7
+    assert run.pulls[0] > 0.999e12

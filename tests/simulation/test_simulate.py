@@ -270,8 +270,8 @@ def test_ten_times_the_size_takes_about_ten_times_the_memory(work):
 def test_ctrl_c_ends_a_run_that_would_take_days(workers):
     script = (
         "import klucb, signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
-        "policy, simulate = klucb.Thompson(2), klucb.simulate; print(flush=True);"
-        f"simulate(policy, [.5, .4], 1e14, workers={workers})"
+        "policy, simulate = klucb.DiscountedKLUCB(2, discount=.9), klucb.simulate;"
+        f"print(flush=True); simulate(policy, [.5, .4], 1e14, workers={workers})"
     )
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", script], **pipes) as process:

@@ -57,8 +57,9 @@ static inline void read_column(Column column, int n, double *out)
         memcpy(out, column.data, n * sizeof *out);
         return;
     }
-    if (column.stride == 8 && column.number == NUMBER_INT64 && read_counts(column.data, n,
-                                                                           out)) return;
+    if (column.stride == 8 && column.number == NUMBER_INT64 && read_counts(column.data, n, out)) {
+        return;
+    }
 #define READ(name, type, letter)                                                        \
     case NUMBER_##name:                                                                 \
         for (i = 0; i < n; i++) {                                                       \

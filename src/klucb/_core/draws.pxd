@@ -1,6 +1,6 @@
 # NumPy's samplers. Its own declarations would import numpy.random, which is slow.
 
-from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.stdint cimport uint32_t, uint64_t
 
 
 cdef extern from "numpy/random/distributions.h" nogil:
@@ -11,12 +11,7 @@ cdef extern from "numpy/random/distributions.h" nogil:
         double (*next_double)(void*) noexcept nogil
         uint64_t (*next_raw)(void*) noexcept nogil
 
-    ctypedef struct binomial_t:
-        pass
-
     uint64_t random_bounded_uint64(bitgen_t*, uint64_t low, uint64_t span, uint64_t, bint)
-    int64_t random_binomial(bitgen_t*, double p, int64_t n, binomial_t*)
-    int64_t random_poisson(bitgen_t*, double mean)
     double random_beta(bitgen_t*, double a, double b)
     double random_standard_exponential(bitgen_t*)
     double random_standard_gamma(bitgen_t*, double shape)

@@ -142,6 +142,10 @@ class Policy(PolicyCore, Generic[AnyL]):
         """Return an unplayed engine that chooses much as this policy does, from totals alone."""
         return self._build(size, self._generator)
 
+    def _calls_python(self) -> bool:
+        """Say whether the engine runs a user's Python."""
+        return not self._storable
+
     def _clock(self) -> float:
         """Return the round as the stand-in should see it."""
         return self.t

@@ -5,8 +5,6 @@ The simulator, experiments, replay, storage and the adapters use only this modul
 
 from __future__ import annotations
 
-import copy
-import random
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -44,7 +42,8 @@ class Handle:
     @property
     def compiled(self) -> bool:
         """Whether playing it runs none of a user's Python."""
-        return type(self._policy) in STORABLE.values() and not self._overridden()
+        policy = self._policy
+        return type(policy) is policy._kind and not (policy._calls_python() or self._overridden())
 
     def totals(self) -> tuple[Floats, Floats]:
         """Return copies of the sums and counts over all rounds, even if the policy forgets."""
@@ -75,8 +74,8 @@ class Handle:
         return engine
 
     def settings(self) -> State:
-        """Return the constructor's keywords as plain data."""
-        return self._policy._plain_settings()
+        """Return the constructor's keywords as plain data. A function gives its name."""
+        return {k: repr(v) if callable(v) else v for k, v in self._policy._plain_settings().items()}
 
     def state(self) -> State:
         """Return the whole state as plain data."""
@@ -107,17 +106,6 @@ def check_policy(policy: Any) -> None:
         )
 
 
-def reseeded_copy(policy: Any, seeds: np.random.SeedSequence) -> Any:
-    """Return a deep copy in which every generator has a new stream."""
-    copied: dict[int, Any] = {}
-    twin = copy.deepcopy(policy, copied)
-    for part in list(copied.values()):
-        if handle_of(part):
-            part._reseed(np.random.PCG64(seeds.spawn(1)[0]))
-        elif isinstance(part, np.random.Generator):
-            part.bit_generator.state = type(part.bit_generator)(seeds.spawn(1)[0]).state
-        elif isinstance(part, np.random.RandomState):
-            part.seed(seeds.spawn(1)[0].generate_state(4))
-        elif isinstance(part, random.Random):
-            part.seed(seeds.spawn(1)[0].generate_state(4).tobytes())
-    return twin
+def reseed(policy: Policy, generator: np.random.BitGenerator) -> None:
+    """Give a policy a generator that is its alone."""
+    policy._reseed(generator)

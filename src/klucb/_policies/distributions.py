@@ -19,7 +19,7 @@ class KeepsHistograms(Policy[AnyL]):
     """Saves and restores the engine's histograms, if it has them."""
 
     def _memory(self) -> State:
-        histograms = self._engine.histograms  # type: ignore[attr-defined]
+        histograms = self._engine.histograms
         return {} if histograms is None else {"histograms": histograms.export()}
 
     def _recall(self, engine: Any, memory: State) -> None:

@@ -7,6 +7,7 @@ from klucb._policies.base import Policy as Policy
 from klucb._policies.drift.policy import DiscountedKLUCB as DiscountedKLUCB
 from klucb._policies.drift.policy import SlidingWindowKLUCB as SlidingWindowKLUCB
 from klucb._policies.empirical.policy import EmpiricalKLUCB as EmpiricalKLUCB
+from klucb._policies.function.policy import IndexPolicy as IndexPolicy
 from klucb._policies.imed.policy import DMED as DMED
 from klucb._policies.imed.policy import IMED as IMED
 from klucb._policies.index.policy import KLUCB as KLUCB

@@ -2,7 +2,6 @@
 
 import dataclasses
 import operator
-import time
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -11,8 +10,9 @@ from numpy.typing import NDArray
 
 from klucb._arguments.arrays import Floats
 from klucb._arguments.errors import warn_of_zero
-from klucb._policies.contract import handle_of, reseeded_copy
+from klucb._policies.contract import handle_of
 from klucb._policies.engines.base import Engine
+from klucb._simulation.copies import reseeded_copy
 from klucb._simulation.problems import Problem
 from klucb._simulation.run import ForeignEngine, Run
 
@@ -57,24 +57,19 @@ class Job:
         regret = np.empty((last - first, self.times.size))
         pulls = np.empty((last - first, gaps[0].size), np.int64)
         positive = handle_of(self.policy) and self.policy.family._positive
-        work = 1 + 4096 // gaps[0].size
         for row, number in enumerate(range(first, last)):
             seeds = np.random.SeedSequence(self.seed, spawn_key=(number,))
             generator = np.random.PCG64(seeds)
+            keys = generator.random_raw(len(phases)).tolist()  # before any policy can use it
             engine = self._engine(gaps[0].size, seeds, generator)
             run = Run(engine, self.times)
-            for (_, problem), gap, end in zip(phases, gaps, ends, strict=True):
-                run.begin_phase(problem._source(generator), gap, end)
+            for (_, problem), gap, end, key in zip(phases, gaps, ends, keys, strict=True):
+                run.begin_phase(problem._source(key), gap, end)
                 over = False
                 while not over:
                     if watch.stopped:
                         return regret, pulls
-                    began = time.perf_counter()
-                    over = run.advance(work)
-                    if time.perf_counter() - began > _SECONDS_PER_STRETCH:
-                        work = max(1, work // 2)
-                    elif not over:
-                        work *= 2
+                    over = run.advance(_SECONDS_PER_STRETCH)
                     watch.runs[first] = row + run.played / horizon
                     if watch.on_progress:
                         watch.on_progress()

@@ -9,7 +9,7 @@ from klucb._simulation.result import Result
 from klucb._support.extras import require
 
 
-def plot_regret(results: Mapping[str, Result], *, ax: Any = None) -> Any:
+def plot_regret(results: Mapping[str, Result], *, ax: Any = None, mathtext: bool = False) -> Any:
     """Draw each result's mean regret on a log time axis. Needs matplotlib.
 
     A band covers the middle 80% of the runs. The dashed line is the asymptotic rate C log t,
@@ -22,6 +22,8 @@ def plot_regret(results: Mapping[str, Result], *, ax: Any = None) -> Any:
         The names go in the legend.
     ax : matplotlib.axes.Axes, optional
         By default, those of a new figure.
+    mathtext : bool, default False
+        Whether what a name has between dollar signs is a formula. Otherwise a name is plain text.
 
     Returns
     -------
@@ -44,7 +46,7 @@ def plot_regret(results: Mapping[str, Result], *, ax: Any = None) -> Any:
         _, ax = require("matplotlib.pyplot", "plot").subplots(layout="constrained")
     lines, names = ax.get_legend_handles_labels()
     for name, result in results.items():
-        names.append(str(name).replace("$", r"\$"))  # a name is text, never a formula
+        names.append(str(name) if mathtext else str(name).replace("$", r"\$"))
         (line,) = ax.plot(result.times, result.mean, label=names[-1])
         low, high = result.quantile([0.1, 0.9])
         ax.fill_between(result.times, low, high, color=line.get_color(), alpha=0.15, linewidth=0)

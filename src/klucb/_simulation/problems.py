@@ -16,10 +16,11 @@ from klucb._arguments.numbers import real, whole
 from klucb._ball import check_distribution
 from klucb._policies.engines.base import LARGEST_REWARD
 from klucb._simulation import sources
+from klucb._simulation.copies import reseeded_copy
 from klucb.families import Family, _arm_means, _resolve
 from klucb.theory import burnetas_katehakis_constant, lai_robbins_constant
 
-# NumPy's counting samplers return 64-bit integers, and lose accuracy well before that.
+# Beyond this, rounding would soon show in a sum of counts.
 _LARGEST_COUNT = 1e12
 
 
@@ -35,7 +36,8 @@ class Problem:
         """Each arm's mean reward."""
         return self._means
 
-    def _source(self, generator: np.random.BitGenerator) -> sources.Source:
+    def _source(self, key: int) -> sources.Source:
+        """Return one run's rewards, which a 64-bit key determines."""
         raise NotImplementedError
 
     def _phases(self) -> list[tuple[int, Problem]]:
@@ -45,12 +47,9 @@ class Problem:
     def _description(self) -> dict[str, Any]:
         return {"kind": type(self).__name__, "means": self._means.tolist()}
 
-    def _rate(self, family: Family) -> float | None:
-        """Return the constant of the lower bound on regret, `family` being the policy's."""
-        low, high = family._range
-        if not low <= self._means.min() <= self._means.max() <= high:
-            return None
-        return lai_robbins_constant(self._means, family=family)
+    def _rate(self) -> float | None:
+        """Return the constant of the lower bound on regret, if the problem knows its laws."""
+        return None
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} with means {reprlib.repr(self._means.tolist())}>"
@@ -115,16 +114,16 @@ class Arms(Problem):
     def __reduce__(self) -> tuple[Any, ...]:
         return functools.partial(type(self), family=self._family), (self._means,)
 
-    def _source(self, generator: np.random.BitGenerator) -> sources.Source:
+    def _source(self, key: int) -> sources.Source:
         if self._chances is not None:
-            return sources.CoinSource(self._chances, self._floors, self._family, generator)
-        return sources.FamilySource(self._means, self._floors, self._family, generator)
+            return sources.CoinSource(self._chances, self._floors, self._family, key)
+        return sources.FamilySource(self._means, self._floors, self._family, key)
 
     def _description(self) -> dict[str, Any]:
         return super()._description() | {"family": self._family._state()}
 
-    def _rate(self, family: Family) -> float | None:
-        return super()._rate(self._family)
+    def _rate(self) -> float | None:
+        return lai_robbins_constant(self._means, family=self._family)
 
 
 class RewardTable(Problem):
@@ -157,6 +156,7 @@ class RewardTable(Problem):
         # What a reward adds to a running sum is less than itself by at most that sum's rounding.
         rounding = np.maximum(-least, greatest) * table.shape[1] * np.finfo(float).eps
         self._floors = np.where(least >= 0, np.maximum(least - rounding, 0), least - rounding)
+        self._chances = table.mean(axis=1) if ((table == 0) | (table == 1)).all() else None
 
     @property
     def table(self) -> Floats:
@@ -166,11 +166,16 @@ class RewardTable(Problem):
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._table, self._means)
 
-    def _source(self, generator: np.random.BitGenerator) -> sources.Source:
-        return sources.TableSource(self._table, self._floors, generator)
+    def _source(self, key: int) -> sources.Source:
+        return sources.TableSource(self._table, self._floors, self._chances)
 
     def _description(self) -> dict[str, Any]:
         return super()._description() | {"shape": list(self._table.shape)}
+
+    def _rate(self) -> float | None:
+        if self._chances is None or not 0 <= self._means.min() <= self._means.max() <= 1:
+            return None
+        return lai_robbins_constant(self._means)
 
 
 class Empirical(Problem):
@@ -218,14 +223,14 @@ class Empirical(Problem):
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._values, self._given)
 
-    def _source(self, generator: np.random.BitGenerator) -> sources.Source:
-        return sources.EmpiricalSource(self._values, self._tails, self._floors, generator)
+    def _source(self, key: int) -> sources.Source:
+        return sources.EmpiricalSource(self._values, self._tails, self._floors, key)
 
     def _description(self) -> dict[str, Any]:
         given = {"values": self._values.tolist(), "weights": self._given.tolist()}
         return super()._description() | given
 
-    def _rate(self, family: Family) -> float | None:
+    def _rate(self) -> float | None:
         return burnetas_katehakis_constant(self)
 
 
@@ -235,7 +240,8 @@ class Sampler(Problem):
     Parameters
     ----------
     sample : callable
-        `sample(arm, rng)` gives one reward, from an arm's position and the run's NumPy generator.
+        `sample(arm, rng)` gives one reward, from an arm's position and a NumPy generator. Each run
+        calls a fresh copy.
     means : array_like
         The true means, which define regret.
 
@@ -259,10 +265,11 @@ class Sampler(Problem):
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._sample, self._means)
 
-    def _source(self, generator: np.random.BitGenerator) -> sources.Source:
-        rng, sample = np.random.Generator(generator), self._sample
+    def _source(self, key: int) -> sources.Source:
+        sample = reseeded_copy(self._sample, np.random.SeedSequence(key), closures=True)
+        stream = functools.cache(lambda arm: np.random.default_rng([key, 1, arm]))
         return sources.CallbackSource(
-            lambda arm: real("a sampled reward", sample(arm, rng)), self._means.size, generator
+            lambda arm: real("a sampled reward", sample(arm, stream(arm))), self._means.size
         )
 
 
@@ -307,6 +314,3 @@ class Changing(Problem):
     def _description(self) -> dict[str, Any]:
         problems = [problem._description() for problem in self._problems]
         return super()._description() | {"problems": problems, "changes": self._starts[1:]}
-
-    def _rate(self, family: Family) -> float | None:
-        return None

@@ -4,20 +4,29 @@ import numpy as np
 
 cimport cython
 cimport numpy as cnp
+from cpython.time cimport monotonic
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
 
 from klucb._policies.engines.base cimport Engine, Leap, checked
-from klucb._simulation.sources cimport Source
+from klucb._simulation.coast cimport MOST_COASTING, Coast, coast_on
+from klucb._simulation.sources cimport Source, Streak
 
 from klucb._arguments.errors import outside
 
 cnp.import_array()
 
-# A leap stops after so many draws, so that a unit of work stays short.
-cdef int MOST_DRAWS = 4096
-# Below so many certain pulls, a new barrier would cost more than it saves.
-cdef double WIDE_LEAP = 300
+cdef enum:
+    # A leap stops after so many draws, and the time is read after about so much work.
+    MOST_DRAWS = 4096
+    # Below so many certain pulls, a new barrier would cost more than it saves.
+    WIDE_LEAP = 300
+    # An arm may take so many single draws, and so many more for each step. That is time enough to
+    # share the luck of every arm that is in the race, and adds little to a run's.
+    FIRST_ALLOWANCE = 2048
+    ALLOWANCE = 4
+    # So many steps cost about as much as a coast.
+    STEPS_BEFORE_COASTING = 24
 
 
 cdef class ForeignEngine(Engine):
@@ -28,7 +37,7 @@ cdef class ForeignEngine(Engine):
     def __init__(self, size, bit_generator, select, update):
         Engine.__init__(self, size, None, bit_generator, True)
         self.low, self.high = -np.finfo(float).max, np.finfo(float).max
-        self.select, self.update = select, update
+        self.select, self.update, self.calls_python = select, update, True
 
     cdef Py_ssize_t choose(self) except -1 nogil:
         cdef Py_ssize_t arm
@@ -44,6 +53,11 @@ cdef class ForeignEngine(Engine):
         return 0
 
 
+cdef inline double pulls_per_margin(const Leap* leap, double floor) noexcept nogil:
+    """Each pull uses up at most slope - floor of the margin over the barrier."""
+    return (1 - 1e-15) / (leap.slope - floor) if leap.slope > floor else INFINITY
+
+
 @cython.final
 cdef class Run:
     """The path depends neither on the checkpoints nor on where `advance` pauses."""
@@ -52,12 +66,16 @@ cdef class Run:
     cdef Source source
     cdef readonly cnp.ndarray regret, pulls
     cdef readonly int64_t played
+    cdef readonly int64_t draws  # choices, and rewards or sums of them: what the run has cost
     cdef cnp.ndarray time_array, gap_array, earlier_array
     cdef int64_t* counts
     cdef const int64_t* times
     cdef Py_ssize_t reached, checkpoints
     cdef int64_t end  # of the current phase
     cdef double earlier_regret
+    cdef int calm  # steps since any arm paid other than its floor
+    cdef bint coasting
+    cdef Coast coast
 
     def __init__(self, Engine engine not None, times):
         self.engine = engine
@@ -67,85 +85,183 @@ cdef class Run:
         self.regret, self.pulls = np.zeros(self.checkpoints), np.zeros(engine.size, np.int64)
         self.counts = <int64_t*>cnp.PyArray_DATA(self.pulls)
 
-    def begin_phase(self, Source source not None, gaps, int64_t end):
+    def begin_phase(self, Source source not None, gaps, int64_t end, allowance=FIRST_ALLOWANCE):
         """Draw from `source`, whose arms have these gaps, until `end` rounds are played."""
         if source.size != self.engine.size:
             raise ValueError(f"expected {self.engine.size} arms, got {source.size}")
+        source.allowance = allowance
         if self.source is not None:
-            self.earlier_regret = self.regret_before(0, 0)
+            self.earlier_regret, source.allowance = self.regret_without(-1), self.source.allowance
         self.gap_array = checked(gaps, cnp.NPY_DOUBLE, source.size)
         self.source, self.end, self.earlier_array = source, end, self.pulls.copy()
 
-    def advance(self, int64_t work):
-        """Play for about so many draws, and say whether the phase is over."""
+    def advance(self, double seconds):
+        """Play for about so long, and say whether the phase is over."""
+        cdef double deadline = monotonic() + seconds
+        cdef int64_t steps = 0, each = self.engine.size, due = self.draws + MOST_DRAWS
+        if self.engine.calls_python or self.source.calls_python:
+            each = MOST_DRAWS
         with nogil:
-            while work > 0 and self.played < self.end:
-                work -= self.step()
+            while self.played < self.end:
+                steps += each
+                if self.coasting:
+                    self.go_on_coasting()
+                else:
+                    self.step()
+                if steps + self.draws >= due:
+                    if monotonic() > deadline:
+                        break
+                    due = steps + self.draws + MOST_DRAWS
         return self.played == self.end
 
-    cdef double regret_before(self, Py_ssize_t pulled, int64_t undone) noexcept nogil:
-        """The regret as it stood before the last `undone` pulls, all of the arm `pulled`."""
-        cdef const double* gaps = <double*>cnp.PyArray_DATA(self.gap_array)
-        cdef const int64_t* earlier = <int64_t*>cnp.PyArray_DATA(self.earlier_array)
+    cdef inline double loss(self, Py_ssize_t arm, int64_t undone) noexcept nogil:
+        """An arm's regret in this phase, before its last `undone` pulls."""
+        cdef int64_t earlier = (<int64_t*>cnp.PyArray_DATA(self.earlier_array))[arm]
+        return (<double*>cnp.PyArray_DATA(self.gap_array))[arm] * (
+            self.counts[arm] - earlier - undone
+        )
+
+    cdef double regret_without(self, Py_ssize_t left_out) noexcept nogil:
         cdef double total = self.earlier_regret
         cdef Py_ssize_t arm
         for arm in range(self.engine.size):
-            total += gaps[arm] * (self.counts[arm] - earlier[arm] - undone * (arm == pulled))
+            total += self.loss(arm, 0) if arm != left_out else 0
         return total
 
-    cdef inline int step(self) except -1 nogil:
-        """Choose an arm, pull it for as long as it is certain to lead, and return the draws."""
-        cdef Py_ssize_t arm = self.engine.choose()
-        cdef double floor = self.source.floors[arm], reward
-        cdef int64_t pulls = 1
-        cdef int draws = 1
-        cdef Leap leap
-        if floor > -INFINITY and self.engine.certify(arm, floor, &leap):
-            draws = self.leap(arm, floor, &leap, &pulls)
-        else:
-            reward = self.source.draw(arm, self.counts[arm])
-            if not self.engine.low <= reward <= self.engine.high:
-                with gil:
-                    raise outside(
-                        f"a reward of arm {arm}", reward, self.engine.low, self.engine.high
-                    )
-            self.engine.learn(arm, reward)
+    cdef inline bint at_checkpoint(self) noexcept nogil:
+        return self.reached < self.checkpoints and self.times[self.reached] <= self.played
+
+    cdef inline void count(self, Py_ssize_t arm, int64_t pulls) noexcept nogil:
+        """Count pulls of one arm, and record the checkpoints among them."""
+        cdef double others
         self.counts[arm] += pulls
         self.played += pulls
-        while self.reached < self.checkpoints and self.times[self.reached] <= self.played:
-            (<double*>cnp.PyArray_DATA(self.regret))[self.reached] = self.regret_before(
+        if not self.at_checkpoint():
+            return
+        others = self.regret_without(arm)
+        while self.at_checkpoint():
+            (<double*>cnp.PyArray_DATA(self.regret))[self.reached] = others + self.loss(
                 arm, self.played - self.times[self.reached]
             )
             self.reached += 1
-        return draws
 
-    cdef inline int leap(
-        self, Py_ssize_t arm, double floor, const Leap* leap, int64_t* pulls
+    cdef inline int step(self) except -1 nogil:
+        """Choose an arm, and pull it for as long as it is certain to lead."""
+        cdef Py_ssize_t arm = self.engine.choose()
+        cdef double floor = self.source.floors[arm]
+        cdef int64_t pulls = 1
+        cdef Leap leap
+        cdef Streak streak = Streak(0, -INFINITY)
+        cdef bint leaps = floor > -INFINITY and self.engine.certify(arm, floor, &leap)
+        self.source.allowance += ALLOWANCE
+        self.draws += 1
+        if self.source.has_streaks:
+            streak = self.source.streak(arm, self.counts[arm])
+            if streak.reward > floor and self.streak_is_longer(arm, streak, leaps, &leap):
+                floor, leaps = streak.reward, True
+        if leaps:
+            pulls = self.leap(arm, floor, &leap)
+        else:
+            self.pull(arm)
+        self.count(arm, pulls)
+        if self.source.has_streaks:
+            self.calm = self.calm + 1 if pulls <= streak.pulls else 0
+            if self.calm == STEPS_BEFORE_COASTING:
+                self.calm, self.coasting = 0, self.played < self.end and self.start_coasting()
+        return 0
+
+    cdef inline int pull(self, Py_ssize_t arm) except -1 nogil:
+        cdef double reward = self.source.add(arm, self.counts[arm], 1, 0, None)
+        if not self.engine.low <= reward <= self.engine.high:
+            with gil:
+                raise outside(f"a reward of arm {arm}", reward, self.engine.low, self.engine.high)
+        return self.engine.learn(arm, reward)
+
+    cdef int streak_is_longer(
+        self, Py_ssize_t arm, Streak streak, bint leaps, Leap* leap
     ) except -1 nogil:
+        """Replace a leap with one that counts on an arm's streak, if that is certain of more."""
+        cdef Leap other
+        cdef double certain = 1
+        if leaps:
+            certain = self.engine.sums[arm] - leap.base
+            certain *= pulls_per_margin(leap, self.source.floors[arm])
+        if streak.pulls <= max(certain, 1.0) or not self.engine.certify(arm, streak.reward, &other):
+            return False
+        other.window = min(other.window, streak.pulls - 1)
+        leap[0] = other
+        return True
+
+    cdef inline int64_t leap(self, Py_ssize_t arm, double floor, const Leap* leap) except -1 nogil:
+        """The one leap loop. Return its pulls."""
         cdef double total = self.engine.sums[arm], longest = self.source.longest
-        # Each pull uses up at most slope - floor of the margin over the barrier.
-        cdef double per_margin = (1 - 1e-15) / (leap.slope - floor) if leap.slope > floor else 0
-        cdef double margin = total - leap.base
+        cdef double per_margin = pulls_per_margin(leap, floor), margin = total - leap.base
         cdef int64_t most = <int64_t>min(leap.window + 1, <double>(self.end - self.played))
-        cdef int64_t done = 0, certain
+        cdef int64_t pulled = self.counts[arm], done = 0, certain
         cdef int draws = 0
         # The true margin is wider than ours. Rather than creep up to a loose barrier in ever
         # shorter draws, stop for a new one.
-        cdef double least = 0.5 * margin if margin * per_margin > WIDE_LEAP else 0
+        cdef double least = 0.5 * margin if WIDE_LEAP < margin * per_margin < INFINITY else 0
         while True:
-            if not margin > 0:
-                certain = 1  # only ever the pull that was chosen
-            elif per_margin:
-                certain = <int64_t>min(1 + margin * per_margin, longest)
+            certain = 1  # without a margin, only ever the pull that was chosen
+            if margin > 0 and not self.source.brownian:
+                certain = min(<int64_t>min(1 + margin * per_margin, longest), most - done)
+            if margin > 0 and self.source.brownian and pulled + done >= self.source.allowance:
+                certain = most - done
+                total += self.source.glide(arm, &certain, margin, leap.slope)
             else:
-                certain = <int64_t>longest
-            certain = min(certain, most - done)
-            total = self.source.add(arm, self.counts[arm] + done, &certain, total)
+                total = self.source.add(arm, pulled + done, certain, total, self.engine.histograms)
             done += certain
             draws += 1
             margin = total - leap.base - leap.slope * done
             if not margin > least or done == most or draws == MOST_DRAWS:
                 break
         self.engine.absorb(arm, total, <double>done)
-        pulls[0] = done
-        return draws
+        self.draws += draws
+        return done
+
+    cdef bint start_coasting(self) noexcept nogil:
+        cdef Py_ssize_t arm
+        cdef Streak streak
+        if self.engine.size > MOST_COASTING:
+            return False
+        for arm in range(self.engine.size):
+            streak = self.source.streak(arm, self.counts[arm])
+            if streak.reward != self.source.floors[arm]:
+                return False
+            if not self.engine.fades(arm, streak.reward):
+                return False
+            self.coast.pulls[arm], self.coast.limits[arm] = 0, streak.pulls
+            self.coast.rewards[arm] = streak.reward
+        self.coast.rounds, self.coast.span = 0, INFINITY
+        self.coast.ties = self.engine.rng.next_uint64(self.engine.rng.state)
+        return True
+
+    cdef int go_on_coasting(self) except -1 nogil:
+        """Coast as far as the next checkpoint at most, and stop with the next rare outcome."""
+        cdef int64_t before[MOST_COASTING]
+        cdef int64_t stop = self.end, pulls
+        cdef Py_ssize_t arm, chosen
+        if self.reached < self.checkpoints:
+            stop = min(stop, self.times[self.reached])
+        for arm in range(self.engine.size):
+            before[arm] = self.counts[arm] - <int64_t>self.coast.pulls[arm]
+        self.played -= <int64_t>self.coast.rounds
+        chosen = coast_on(self.engine, &self.coast, stop - self.played - self.coast.rounds)
+        self.played += <int64_t>self.coast.rounds
+        self.draws += 1
+        for arm in range(self.engine.size):
+            self.counts[arm] = before[arm] + <int64_t>self.coast.pulls[arm]
+        self.count(0, 0)
+        self.coasting = chosen < 0 and self.played < self.end
+        for arm in range(0 if self.coasting else self.engine.size):
+            pulls = self.counts[arm] - before[arm]
+            if pulls:
+                self.engine.absorb(
+                    arm, self.source.add(arm, before[arm], pulls, self.engine.sums[arm], None),
+                    <double>pulls,
+                )
+        if chosen >= 0:
+            self.pull(chosen)
+            self.count(chosen, 1)
+        return 0

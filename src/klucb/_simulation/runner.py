@@ -24,7 +24,6 @@ from klucb._simulation.problems import Problem, as_problem
 from klucb._simulation.result import Result
 from klucb._support.extras import require
 from klucb._version import __version__
-from klucb.families import Bernoulli
 
 _DEFAULT_CHECKPOINTS = 100
 _TASKS_PER_WORKER = 16
@@ -45,7 +44,7 @@ def simulate(
     seed: Any = None,
     checkpoints: int | ArrayLike | None = None,
     workers: int | None = None,
-    executor: concurrent.futures.Executor | None = None,
+    executor: Any = None,
     progress: bool | None = None,
 ) -> Result:
     """Play copies of an unplayed policy on a problem, and return their regret.
@@ -63,11 +62,11 @@ def simulate(
     seed : optional
         Anything that `numpy.random.default_rng` takes.
     checkpoints : int or array_like, optional
-        The rounds at which to record regret, or how many log-spaced ones: by default 100. The
-        horizon is always the last.
+        The rounds at which to record regret, or how many log-spaced ones: by default 100. To
+        those are added a `Changing` problem's changes. The horizon is always the last.
     workers : int, optional
         Threads that share the runs: by default one for each core. No result depends on it.
-    executor : concurrent.futures.Executor, optional
+    executor : concurrent.futures.Executor or distributed.Client, optional
         Takes the runs in place of those threads.
     progress : bool, optional
         Whether to show a bar: by default, on long jobs in a terminal or notebook.
@@ -89,6 +88,8 @@ def simulate(
     runs = whole("runs", runs, 1)
     _check_match(policy, problem)
     handle = handle_of(policy)
+    if hasattr(executor, "get_executor"):  # a Dask client
+        executor = executor.get_executor()
     if executor is not None and not callable(getattr(executor, "submit", None)):
         raise TypeError(f"executor must be a concurrent.futures executor, got {executor!r}")
     if workers is not None:
@@ -97,7 +98,7 @@ def simulate(
         workers = min(_cores(), runs)
     else:
         workers = 1  # Python code gains nothing from threads, and may not expect them
-    times = _times(checkpoints, horizon)
+    times = _times(checkpoints, horizon, [start for start, _ in problem._phases()[1:]])
     arms = problem.means.shape[-1]
     _check_memory(f"runs={runs} with {times.size} checkpoints", runs * (times.size + arms))
     job = Job(copy.deepcopy(policy), problem, times, _entropy(seed))
@@ -120,7 +121,7 @@ def simulate(
         "horizon": horizon,
         "runs": runs,
         "seed": job.seed,
-        "rate": problem._rate(policy.family if handle else Bernoulli()),
+        "rate": problem._rate(),
         "klucb": __version__,
         "numpy": np.__version__,
     }
@@ -132,25 +133,27 @@ def _check_match(policy: Any, problem: Problem) -> None:
     arms, labels = problem.means.shape[-1], labels_of(policy)
     if labels is not None and len(labels) != arms:
         raise ValueError(f"policy must have the problem's {arms} arms, got {len(labels)}")
-    if not handle_of(policy):
+    if not (handle := handle_of(policy)):
         return
     if policy.t != 1:
         raise ValueError(f"policy must be unplayed, got one at t={policy.t}")
     low, high = policy.family._range
+    advice = "low= and high=" if "low" in handle.settings() else "family="
     for _, phase in problem._phases():
         if phase._support and not low <= phase._support[0] <= phase._support[1] <= high:
             raise ValueError(
                 f"problem must pay rewards in the policy's range {describe_range(low, high)}, "
-                f"got rewards in {describe_range(*phase._support)}; give the policy a family="
+                f"got rewards in {describe_range(*phase._support)}; give the policy a {advice}"
             )
 
 
-def _times(checkpoints: Any, horizon: int) -> NDArray[np.int64]:
+def _times(checkpoints: Any, horizon: int, changes: list[int]) -> NDArray[np.int64]:
     given = numeric("checkpoints", _DEFAULT_CHECKPOINTS if checkpoints is None else checkpoints)
     if given.ndim == 0:
         count = min(whole("checkpoints", given.item(), 1), horizon)
         _check_memory(f"checkpoints={count}", 4 * count)
-        rounds = np.minimum(np.geomspace(horizon, 1, count).round(), horizon)
+        marks = [np.geomspace(horizon, 1, count).round(), changes, np.subtract(changes, 1)]
+        rounds = np.minimum(np.concatenate(marks), horizon)
     else:
         rounds = given.astype(np.float64)
         wrong = ~((given >= 1) & (given <= horizon) & (rounds == np.floor(rounds)))
@@ -218,6 +221,8 @@ def _distribute(
         while pending:
             # With no timeout, Ctrl-C could not end the wait on every platform.
             done, _ = concurrent.futures.wait(pending, 0.1, concurrent.futures.FIRST_EXCEPTION)
+            if any(future.cancelled() for future in pending):  # `wait` may never hear of those
+                raise concurrent.futures.CancelledError("the executor cancelled some of the runs")
             for future in done:
                 rows = pending.pop(future)
                 regret[rows], pulls[rows] = future.result()

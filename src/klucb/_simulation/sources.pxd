@@ -1,18 +1,33 @@
 cimport numpy as cnp
 from libc.stdint cimport int64_t
 
-from klucb._core.draws cimport bitgen_t
+from klucb._policies.engines.histograms cimport Histograms
+from klucb._simulation.streams cimport Stream
+
+
+# An arm's next so many pulls all pay this.
+cdef struct Streak:
+    double pulls
+    double reward
 
 
 cdef class Source:
     cdef readonly Py_ssize_t size
-    cdef bitgen_t* rng
-    cdef object bit_generator
+    cdef Stream* streams
     cdef cnp.ndarray floor_array
     cdef const double* floors  # each arm's least reward, or -inf where it cannot leap
     cdef double longest  # the most pulls that `add` takes at once
+    cdef double allowance  # each arm's first so many draws are made one by one
+    cdef bint brownian  # it leaps by `glide`; its floors only say what a poor reward is
+    cdef bint has_streaks
+    cdef bint calls_python
 
-    cdef double draw(self, Py_ssize_t arm, int64_t pulled) except? -1 nogil
+    cdef double sum_of(self, Py_ssize_t arm, int64_t pulls, Histograms tally) except? -1 nogil
+    cdef bint is_single(self, int64_t pulled, int64_t pulls) noexcept nogil
     cdef double add(
-        self, Py_ssize_t arm, int64_t pulled, int64_t* pulls, double total
+        self, Py_ssize_t arm, int64_t pulled, int64_t pulls, double total, Histograms tally
     ) except? -1 nogil
+    cdef double glide(
+        self, Py_ssize_t arm, int64_t* pulls, double margin, double slope
+    ) noexcept nogil
+    cdef Streak streak(self, Py_ssize_t arm, int64_t pulled) noexcept nogil

@@ -1,7 +1,6 @@
 from collections.abc import Callable
 from typing import final
 
-from numpy.random import BitGenerator
 from typing_extensions import disjoint_base
 
 from klucb._arguments.arrays import Floats
@@ -10,32 +9,25 @@ from klucb._core.family import FamilyBase
 @disjoint_base
 class Source:
     size: int
-    def __init__(self, floors: Floats, bit_generator: BitGenerator) -> None: ...
+    def __init__(self, floors: Floats, key: int) -> None: ...
+    def sums(self, arm: int, pulls: int, n: int) -> Floats: ...
 
 @final
 class CoinSource(Source):
-    def __init__(
-        self, chances: Floats, floors: Floats, family: FamilyBase, bit_generator: BitGenerator
-    ) -> None: ...
+    def __init__(self, chances: Floats, floors: Floats, family: FamilyBase, key: int) -> None: ...
 
-@disjoint_base
+@final
 class FamilySource(Source):
-    def __init__(
-        self, means: Floats, floors: Floats, family: FamilyBase, bit_generator: BitGenerator
-    ) -> None: ...
+    def __init__(self, means: Floats, floors: Floats, family: FamilyBase, key: int) -> None: ...
 
-@disjoint_base
+@final
 class TableSource(Source):
-    def __init__(self, table: Floats, floors: Floats, bit_generator: BitGenerator) -> None: ...
+    def __init__(self, table: Floats, floors: Floats, chances: Floats | None) -> None: ...
 
-@disjoint_base
+@final
 class EmpiricalSource(Source):
-    def __init__(
-        self, values: Floats, tails: Floats, floors: Floats, bit_generator: BitGenerator
-    ) -> None: ...
+    def __init__(self, values: Floats, tails: Floats, floors: Floats, key: int) -> None: ...
 
-@disjoint_base
+@final
 class CallbackSource(Source):
-    def __init__(
-        self, sample: Callable[[int], float], size: int, bit_generator: BitGenerator
-    ) -> None: ...
+    def __init__(self, sample: Callable[[int], float], size: int) -> None: ...

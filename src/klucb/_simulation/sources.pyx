@@ -1,59 +1,104 @@
-"""Where a simulation's rewards come from, one at a time or summed over a leap."""
+"""Where a simulation's rewards come from, one at a time or summed over a leap.
+
+Each arm has its own stream, and its early rewards are drawn one by one however they are asked
+for. So two policies that are given the same key meet the same luck.
+"""
 
 import numpy as np
 
 cimport cython
-from libc.math cimport INFINITY, frexp, log1p
+from libc.math cimport INFINITY, ceil, exp, fabs, floor, log1p, sqrt
 from libc.stdlib cimport calloc, free
 
 from klucb._core.draws cimport (
-    binomial_t, random_binomial, random_poisson, random_standard_exponential,
-    random_standard_gamma, random_standard_normal,
+    bitgen_t, random_standard_exponential, random_standard_gamma, random_standard_normal,
 )
-from klucb._policies.engines.base cimport bitgen_of, checked
-from klucb._core.family cimport FORM_GAMMA, FORM_GAUSSIAN, FORM_PASCAL, Family, family_of
+from klucb._core.family cimport (
+    FORM_GAMMA, FORM_GAUSSIAN, FORM_PASCAL, Family, family_of, is_ratio,
+)
+from klucb._policies.engines.base cimport checked
+from klucb._simulation.counts cimport Count, draw_binomial, draw_count, draw_poisson
+from klucb._simulation.streams cimport for_numpy, next_word, uniform
 
 cnp.import_array()
 
 cdef enum:
-    # A leap is rounded down to four significant bits, so that its sampler's set-up recurs.
-    LEAP_SIZES = 8 * 32
-    # Up to this many trials are cheaper to draw singly than to set up for.
+    # Up to this many rewards for each state are cheaper to draw singly than as a multinomial.
     FEW_TRIALS = 4
     # Up to this many rare outcomes are cheaper to skip between than to count at once.
-    FEW_OUTCOMES = 12
+    FEW_OUTCOMES = 10
+    # No more than these are drawn singly in one call, so that a call is short.
+    MOST_SINGLES = 1 << 16
 
-# NumPy's Poisson and binomial samplers lose digits in their acceptance tests beyond this.
-cdef double LONGEST_LEAP = 2.0 ** 32
-# Waiting times stay far below 2^53, and so count trials exactly, for chances above this.
-cdef double LEAST_SKIPPED_CHANCE = 1e-9
+# NumPy's gamma sampler loses digits in its acceptance test beyond this.
+cdef double LONGEST_GAMMA = 2.0 ** 32
+# An outcome with at most this chance is rare enough to be waited for.
+cdef double RARE = 1.0 / 256
+
+
+cdef void* zeroed(Py_ssize_t items, size_t item_size) except NULL:
+    cdef void* memory = calloc(items, item_size)
+    if memory == NULL:
+        raise MemoryError()
+    return memory
 
 
 cdef class Source:
-    def __init__(self, floors, bit_generator):
+    """Subclasses give `sum_of`, or else `add`."""
+
+    def __init__(self, floors, Stream key):
         self.floor_array = checked(floors, cnp.NPY_DOUBLE, -1)
         self.floors = <double*>cnp.PyArray_DATA(self.floor_array)
-        self.size, self.longest = self.floor_array.size, LONGEST_LEAP
-        self.bit_generator, self.rng = bit_generator, bitgen_of(bit_generator)
+        self.size, self.longest = self.floor_array.size, 2.0 ** 53
+        self.streams = <Stream*>zeroed(self.size, sizeof(Stream))
+        for arm in range(self.size):
+            self.streams[arm] = next_word(&key)
 
-    cdef double draw(self, Py_ssize_t arm, int64_t pulled) except? -1 nogil:
-        """The reward of an arm that has had so many pulls."""
-        cdef int64_t pulls = 1
-        return self.add(arm, pulled, &pulls, 0)
+    def __dealloc__(self):
+        free(self.streams)
 
-    cdef double add(
-        self, Py_ssize_t arm, int64_t pulled, int64_t* pulls, double total
-    ) except? -1 nogil:
-        """Add the next rewards to `total`. `pulls` may be lowered, though not to 0."""
+    cdef double sum_of(self, Py_ssize_t arm, int64_t pulls, Histograms tally) except? -1 nogil:
+        """Draw the sum of some rewards at once. Unless `tally` is None, count them in it."""
         with gil:
             raise NotImplementedError
+
+    cdef bint is_single(self, int64_t pulled, int64_t pulls) noexcept nogil:
+        """Whether to draw these rewards one by one."""
+        return pulls == 1 or (pulled + pulls <= self.allowance and pulls <= MOST_SINGLES)
+
+    cdef double add(
+        self, Py_ssize_t arm, int64_t pulled, int64_t pulls, double total, Histograms tally
+    ) except? -1 nogil:
+        """Add to `total` the next rewards of an arm that has been pulled so often."""
+        cdef double reward
+        if not self.is_single(pulled, pulls):
+            return total + self.sum_of(arm, pulls, tally)
+        for _ in range(pulls):
+            reward = self.sum_of(arm, 1, None)
+            total += reward
+            if tally is not None:
+                tally.add(arm, reward, 1)
+        return total
+
+    cdef double glide(
+        self, Py_ssize_t arm, int64_t* pulls, double margin, double slope
+    ) noexcept nogil:
+        """Return the sum of the next rewards, lowering `pulls` so that all but the last leave it
+        above a barrier. That starts `margin` below, and rises by `slope` with each pull."""
+        return 0
+
+    cdef Streak streak(self, Py_ssize_t arm, int64_t pulled) noexcept nogil:
+        return Streak(0, -INFINITY)
+
+    def sums(self, Py_ssize_t arm, int64_t pulls, Py_ssize_t n):
+        """Return n sums of so many rewards each, as a long leap draws them. For the tests."""
+        return np.array([self.add(arm, 0, pulls, 0, None) for _ in range(n)])
 
 
 cdef struct Coin:
     double chance  # of the rarer outcome
     double spacing  # 1 / -log(1 - chance)
-    int64_t few  # the most trials to take by skipping
-    int64_t wait  # trials before the next rare outcome
+    double wait  # trials before the next rare outcome
     bint rare_success
 
 
@@ -63,168 +108,249 @@ cdef class CoinSource(Source):
     outcome to the next, whose waiting time has no memory; long ones are one binomial draw."""
 
     cdef Family family
-    cdef int64_t trials  # in one pull
     cdef Coin* coins
-    cdef binomial_t* setups
 
-    def __init__(self, chances, floors, family, bit_generator):
-        Source.__init__(self, floors, bit_generator)
+    def __init__(self, chances, floors, family, key):
+        Source.__init__(self, floors, key)
         cdef cnp.ndarray array = checked(chances, cnp.NPY_DOUBLE, self.size)
         cdef const double* given = <double*>cnp.PyArray_DATA(array)
         cdef Coin* coin
         self.family = family_of(family)[0]
-        self.trials = <int64_t>self.family.trials
-        self.longest = max(1, LONGEST_LEAP / self.trials)
-        self.coins = <Coin*>calloc(self.size, sizeof(Coin))
-        self.setups = <binomial_t*>calloc(LEAP_SIZES, sizeof(binomial_t))
-        if self.coins == NULL or self.setups == NULL:
-            raise MemoryError()
+        self.coins = <Coin*>zeroed(self.size, sizeof(Coin))
         for arm in range(self.size):
             coin = &self.coins[arm]
             coin.chance, coin.rare_success = min(given[arm], 1 - given[arm]), given[arm] <= 0.5
-            if coin.chance > LEAST_SKIPPED_CHANCE:
-                coin.spacing = -1 / log1p(-coin.chance)
-                coin.few = <int64_t>(FEW_OUTCOMES / coin.chance)
-                coin.wait = self.next_wait(coin)
+            coin.spacing = -1 / log1p(-coin.chance) if coin.chance > 1e-300 else INFINITY
+            coin.wait = self.next_wait(arm) if coin.spacing < INFINITY else INFINITY
+            self.has_streaks |= 0 < coin.chance * self.family.trials <= RARE
 
     def __dealloc__(self):
         free(self.coins)
-        free(self.setups)
 
-    cdef inline int64_t next_wait(self, const Coin* coin) noexcept nogil:
-        return <int64_t>(random_standard_exponential(self.rng) * coin.spacing)
+    cdef inline double next_wait(self, Py_ssize_t arm) noexcept nogil:
+        cdef bitgen_t rng = for_numpy(&self.streams[arm])
+        return floor(random_standard_exponential(&rng) * self.coins[arm].spacing)
+
+    cdef inline double skip(self, Py_ssize_t arm, double trials) noexcept nogil:
+        cdef Coin* coin = &self.coins[arm]
+        cdef double rare = 0
+        while coin.wait < trials:
+            rare += 1
+            coin.wait += 1 + self.next_wait(arm)
+        coin.wait -= trials
+        return rare
+
+    cdef inline double count(self, Py_ssize_t arm, double trials) noexcept nogil:
+        cdef Coin* coin = &self.coins[arm]
+        cdef double rare = 0
+        if coin.chance <= RARE:  # `streak` may have told the wait, which must then come true
+            if coin.wait >= trials:
+                return self.skip(arm, trials)
+            rare, trials, coin.wait = 1, trials - coin.wait - 1, self.next_wait(arm)
+        trials = draw_count(&self.streams[arm], Count(trials * coin.chance, trials, coin.chance))
+        return rare + trials
+
+    cdef inline double paid(
+        self, Py_ssize_t arm, double trials, double rare, Histograms tally
+    ) except? -1 nogil:
+        cdef double wins = rare if self.coins[arm].rare_success else trials - rare
+        if tally is not None:
+            tally.add(arm, self.family.low, trials - wins)
+            tally.add(arm, self.family.high, wins)
+        if not self.family.stretched:
+            return wins
+        return wins * self.family.high + (trials - wins) * self.family.low
+
+    cdef double sum_of(self, Py_ssize_t arm, int64_t pulls, Histograms tally) except? -1 nogil:
+        cdef double trials = pulls * self.family.trials
+        if trials * self.coins[arm].chance <= FEW_OUTCOMES:
+            return self.paid(arm, trials, self.skip(arm, trials), tally)
+        return self.paid(arm, trials, self.count(arm, trials), tally)
 
     cdef double add(
-        self, Py_ssize_t arm, int64_t pulled, int64_t* pulls, double total
+        self, Py_ssize_t arm, int64_t pulled, int64_t pulls, double total, Histograms tally
     ) except? -1 nogil:
-        cdef Coin* coin = &self.coins[arm]
-        cdef int64_t trials = pulls[0] * self.trials, rare = 0
-        cdef int shift = 0
-        if trials <= coin.few:
-            while coin.wait < trials:
-                rare += 1
-                coin.wait += 1 + self.next_wait(coin)
-            coin.wait -= trials
-        else:
-            frexp(<double>pulls[0], &shift)
-            shift = max(shift - 4, 0)
-            pulls[0] = pulls[0] >> shift << shift
-            trials = pulls[0] * self.trials
-            rare = random_binomial(
-                self.rng, coin.chance, trials, &self.setups[8 * shift + (pulls[0] >> shift)]
-            )
-        if not coin.rare_success:
-            rare = trials - rare
-        if not self.family.stretched:
-            return total + rare
-        return total + (rare * self.family.high + (trials - rare) * self.family.low)
+        cdef double trials = pulls * self.family.trials
+        cdef double each = self.family.trials * self.coins[arm].chance  # rare outcomes in a pull
+        if self.family.trials > 1 and tally is not None:  # its values are not only the two ends
+            for _ in range(pulls):
+                total = Source.add(self, arm, 0, 1, total, tally)
+            return total
+        if each > FEW_OUTCOMES:
+            return Source.add(self, arm, pulled, pulls, total, None)
+        if (pulled + pulls) * each <= self.allowance and pulls * each <= MOST_SINGLES:
+            return total + self.paid(arm, trials, self.skip(arm, trials), tally)
+        return total + self.sum_of(arm, pulls, tally)
+
+    cdef Streak streak(self, Py_ssize_t arm, int64_t pulled) noexcept nogil:
+        cdef const Coin* coin = &self.coins[arm]
+        if coin.chance * self.family.trials > RARE:
+            return Source.streak(self, arm, pulled)
+        return Streak(
+            floor(coin.wait / self.family.trials),
+            self.family.low if coin.rare_success else self.family.high,
+        )
 
 
+@cython.final
 cdef class FamilySource(Source):
     """The unbounded families. A sum of rewards is one draw from a related member."""
 
     cdef Family family
     cdef cnp.ndarray mean_array
+    cdef const double* means
 
-    def __init__(self, means, floors, family, bit_generator):
-        Source.__init__(self, floors, bit_generator)
+    def __init__(self, means, floors, family, key):
         self.family = family_of(family)[0]
+        self.brownian = self.family.form == FORM_GAUSSIAN
+        Source.__init__(self, means - self.family.sigma if self.brownian else floors, key)
         self.mean_array = checked(means, cnp.NPY_DOUBLE, self.size)
-        if self.family.form != FORM_GAMMA:
-            self.longest = max(1, LONGEST_LEAP / max(self.mean_array.max(), 1))
+        self.means = <double*>cnp.PyArray_DATA(self.mean_array)
+        if is_ratio(&self.family):
+            self.longest = LONGEST_GAMMA
 
-    cdef double add(
-        self, Py_ssize_t arm, int64_t pulled, int64_t* pulls, double total
-    ) except? -1 nogil:
-        cdef double mean = (<double*>cnp.PyArray_DATA(self.mean_array))[arm]
-        cdef double shape = self.family.shape
-        if self.family.form == FORM_GAUSSIAN:
-            pulls[0] = 1
-            return total + (mean + self.family.sigma * random_standard_normal(self.rng))
+    cdef double sum_of(self, Py_ssize_t arm, int64_t pulls, Histograms tally) except? -1 nogil:
+        cdef bitgen_t rng = for_numpy(&self.streams[arm])
+        cdef double mean = self.means[arm], shape = self.family.shape, n = <double>pulls
+        if self.brownian:
+            return n * mean + self.family.sigma * sqrt(n) * random_standard_normal(&rng)
         if self.family.form == FORM_GAMMA:
-            return total + mean * (random_standard_gamma(self.rng, pulls[0] * shape) / shape)
+            return mean * (random_standard_gamma(&rng, n * shape) / shape)
         if self.family.form == FORM_PASCAL:
-            mean *= random_standard_gamma(self.rng, pulls[0] * shape) / shape
-            return total + random_poisson(self.rng, mean)
-        return total + random_poisson(self.rng, pulls[0] * mean)
+            n = random_standard_gamma(&rng, n * shape) / shape
+        return draw_poisson(&self.streams[arm], n * mean)
+
+    cdef double glide(
+        self, Py_ssize_t arm, int64_t* pulls, double margin, double slope
+    ) noexcept nogil:
+        """The sums are a Brownian motion at whole times. docs/leaping.md gives the formulas."""
+        cdef bitgen_t rng = for_numpy(&self.streams[arm])
+        cdef double sigma = self.family.sigma, window = <double>pulls[0]
+        cdef double gain = window * self.means[arm], start, end, ratio, half, root, hit
+        gain += sigma * sqrt(window) * random_standard_normal(&rng)
+        start, end = margin / sigma, (margin + gain - slope * window) / sigma
+        if margin == INFINITY or (
+            end > 0 and uniform(rng.state) >= exp(-2 * start * end / window)
+        ):
+            return gain
+        # The inverse of an inverse Gaussian draw, by Michael, Schucany and Haas 1976.
+        ratio, half = fabs(end) / start, 0.5 * window * (random_standard_normal(&rng) / start) ** 2
+        root = ratio + half + sqrt(half * (half + 2 * ratio))
+        if uniform(rng.state) * (root + ratio) > root:
+            root = ratio * ratio / root
+        hit = window / (1 + root) if root < INFINITY else 0
+        window = max(ceil(hit), 1.0)
+        pulls[0] = <int64_t>window
+        gain = slope * hit - margin + (window - hit) * self.means[arm]
+        return gain + sigma * sqrt(window - hit) * random_standard_normal(&rng)
 
 
+@cython.final
 cdef class TableSource(Source):
-    """Adds rewards one by one, so that a leap's sum rounds exactly as single pulls would."""
+    """Adds rewards one by one, so that a leap's sum rounds exactly as single pulls would.
 
-    cdef cnp.ndarray table
+    `chances` has the share of ones in each row of zeros and ones, and is None for other tables.
+    """
+
+    cdef cnp.ndarray table, chance_array
     cdef Py_ssize_t width
+    cdef int64_t* streak_ends
 
-    def __init__(self, table, floors, bit_generator):
-        Source.__init__(self, floors, bit_generator)
+    def __init__(self, table, floors, chances):
+        Source.__init__(self, floors, 0)
         self.width = table.shape[1]
         self.table = checked(table, cnp.NPY_DOUBLE, self.size * self.width)
-        self.longest = 2.0 ** 12  # keeps a unit of work short
+        self.longest = 2.0 ** 12  # keeps a call short
+        if chances is not None:
+            self.chance_array = checked(chances, cnp.NPY_DOUBLE, self.size)
+            self.streak_ends = <int64_t*>zeroed(self.size, sizeof(int64_t))
+            self.has_streaks = (np.minimum(chances, 1 - chances) <= RARE).any()
+
+    def __dealloc__(self):
+        free(self.streak_ends)
+
+    cdef inline const double* row(self, Py_ssize_t arm) noexcept nogil:
+        return <double*>cnp.PyArray_DATA(self.table) + arm * self.width
 
     cdef double add(
-        self, Py_ssize_t arm, int64_t pulled, int64_t* pulls, double total
+        self, Py_ssize_t arm, int64_t pulled, int64_t pulls, double total, Histograms tally
     ) except? -1 nogil:
-        cdef const double* row = <double*>cnp.PyArray_DATA(self.table) + arm * self.width
+        cdef const double* row = self.row(arm)
         cdef int64_t n
-        if pulled + pulls[0] > self.width:
+        if pulled + pulls > self.width:
             with gil:
                 raise ValueError(
                     f"table ran out: arm {arm} needs more than its {self.width} rewards"
                 )
-        for n in range(pulled, pulled + pulls[0]):
+        for n in range(pulled, pulled + pulls):
             total += row[n]
+            if tally is not None:
+                tally.add(arm, row[n], 1)
         return total
 
+    cdef Streak streak(self, Py_ssize_t arm, int64_t pulled) noexcept nogil:
+        cdef double chance = (<double*>cnp.PyArray_DATA(self.chance_array))[arm]
+        cdef double usual = chance > 0.5
+        cdef int64_t end = max(pulled, self.streak_ends[arm])
+        if fabs(chance - usual) > RARE:
+            return Source.streak(self, arm, pulled)
+        while end < self.width and self.row(arm)[end] == usual:
+            end += 1
+        self.streak_ends[arm] = end
+        return Streak(<double>(end - pulled), usual)
 
+
+@cython.final
 cdef class EmpiricalSource(Source):
     """`tails[a, i]` is arm a's chance of value i or a later one."""
 
     cdef cnp.ndarray value_array, tail_array
     cdef Py_ssize_t states
-    cdef binomial_t setup
 
-    def __init__(self, values, tails, floors, bit_generator):
-        Source.__init__(self, floors, bit_generator)
+    def __init__(self, values, tails, floors, key):
+        Source.__init__(self, floors, key)
         self.value_array = checked(values, cnp.NPY_DOUBLE, -1)
         self.states = self.value_array.size
         self.tail_array = checked(tails, cnp.NPY_DOUBLE, self.size * self.states)
 
-    cdef double add(
-        self, Py_ssize_t arm, int64_t pulled, int64_t* pulls, double total
-    ) except? -1 nogil:
+    cdef bint is_single(self, int64_t pulled, int64_t pulls) noexcept nogil:
+        return pulls <= FEW_TRIALS * self.states or Source.is_single(self, pulled, pulls)
+
+    cdef double sum_of(self, Py_ssize_t arm, int64_t pulls, Histograms tally) except? -1 nogil:
         cdef const double* values = <double*>cnp.PyArray_DATA(self.value_array)
         cdef const double* tails = <double*>cnp.PyArray_DATA(self.tail_array) + arm * self.states
-        cdef int64_t remaining = pulls[0], later
         cdef Py_ssize_t low = 0, high = self.states, middle
-        cdef double chance, gained = 0
-        if remaining <= FEW_TRIALS * self.states:
-            pulls[0], chance = 1, self.rng.next_double(self.rng.state)
+        cdef double remaining = <double>pulls, later, chance, gained = 0
+        if pulls == 1:
+            chance = uniform(&self.streams[arm])
             while high - low > 1:
                 middle = (low + high) // 2
                 if chance < tails[middle]:
                     low = middle
                 else:
                     high = middle
-            return total + values[low]
+            return values[low]
         while remaining:
             later = 0
             if low + 1 < self.states:
-                chance = tails[low + 1] / tails[low]
-                later = random_binomial(self.rng, chance, remaining, &self.setup)
+                later = draw_binomial(&self.streams[arm], remaining, tails[low + 1] / tails[low])
             gained += (remaining - later) * values[low]
+            if tally is not None:
+                tally.add(arm, values[low], remaining - later)
             remaining, low = later, low + 1
-        return total + gained
+        return gained
 
 
+@cython.final
 cdef class CallbackSource(Source):
     """Rewards from sample(arm), in Python."""
 
     cdef object sample
 
-    def __init__(self, sample, size, bit_generator):
-        Source.__init__(self, np.full(size, -INFINITY), bit_generator)
-        self.sample = sample
+    def __init__(self, sample, size):
+        Source.__init__(self, np.full(size, -INFINITY), 0)
+        self.sample, self.calls_python = sample, True
 
-    cdef double draw(self, Py_ssize_t arm, int64_t pulled) except? -1 nogil:
+    cdef double sum_of(self, Py_ssize_t arm, int64_t pulls, Histograms tally) except? -1 nogil:
         with gil:
             return self.sample(arm)

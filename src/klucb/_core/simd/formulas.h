@@ -130,8 +130,8 @@ LANE_FN Point decay_to_point(lane shrink, lane y)
     lane halved = v_mul(shrink, b_sub(v_set(1.0), b_to_exponent(rounded)));
     Point point;
     point.left = v_msub(halved, lost, halved);
-    point.moved = v_pick(v_eq(halvings, v_set(0.0)), v_mul(halved, lost), v_sub(shrink,
-                                                                                point.left));
+    point.moved = v_pick(v_eq(halvings, v_set(0.0)), v_mul(halved, lost),
+                         v_sub(shrink, point.left));
     return point;
 }
 

@@ -17,8 +17,8 @@ LANE_FN lane excess(lane base, lane target, lane change, lane_mask *certain)
     lane s = v_div(gap, v_pick(close, total, v_add(reduced.scaled, base))), z = v_mul(s, s);
     lane linear = less_halvings(v_sub(target, reduced.scaled), reduced.k, base);
     lane tail = v_madd(z, wide_tail(z), v_set(1.0 / 3));
-    lane_mask normal = v_both(v_lt(v_set(1e-270), v_min(base, target)), v_lt(total,
-                                                                             v_set(LARGEST)));
+    lane_mask normal = v_both(v_lt(v_set(1e-270), v_min(base, target)),
+                              v_lt(total, v_set(LARGEST)));
     *certain = v_both(*certain, v_either(normal, empty));
     return v_pick(empty, target, v_madd(s, v_msub(v_mul(v_add(base, base), z), tail, gap),
                                         v_pick(close, zero, linear)));

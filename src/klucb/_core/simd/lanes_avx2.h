@@ -48,8 +48,8 @@ LANE_FN lane_mask b_below(lane a, lane b)
                          _mm256_cvtpd_ps(HALF(4)), 1)
 #define PLAIN(i) _mm256_loadu_pd(p + i)
 #define MIXED(i) \
-    _mm256_fmadd_pd(PLAIN(i), _mm256_set1_pd(x), _mm256_mul_pd(_mm256_loadu_pd(q + i), \
-                                                               _mm256_set1_pd(y)))
+    _mm256_fmadd_pd(PLAIN(i), _mm256_set1_pd(x), \
+                    _mm256_mul_pd(_mm256_loadu_pd(q + i), _mm256_set1_pd(y)))
 LANE_FN lane v_narrow(const double *p) { return JOIN(PLAIN); }
 LANE_FN lane v_mix(const double *p, double x, const double *q, double y) { return JOIN(MIXED); }
 LANE_FN lane v_highest(lane a)

@@ -43,12 +43,12 @@ LANE_FN lane_mask b_below(lane a, lane b)
     return _mm512_cmplt_epu32_mask(AS_BITS(a), AS_BITS(b));
 }
 #define JOIN(HALF) \
-    _mm512_insertf32x8(_mm512_castps256_ps512(_mm512_cvtpd_ps(HALF(0))), _mm512_cvtpd_ps(HALF(8)), \
-                       1)
+    _mm512_insertf32x8(_mm512_castps256_ps512(_mm512_cvtpd_ps(HALF(0))), \
+                       _mm512_cvtpd_ps(HALF(8)), 1)
 #define PLAIN(i) _mm512_loadu_pd(p + i)
 #define MIXED(i) \
-    _mm512_fmadd_pd(PLAIN(i), _mm512_set1_pd(x), _mm512_mul_pd(_mm512_loadu_pd(q + i), \
-                                                               _mm512_set1_pd(y)))
+    _mm512_fmadd_pd(PLAIN(i), _mm512_set1_pd(x), \
+                    _mm512_mul_pd(_mm512_loadu_pd(q + i), _mm512_set1_pd(y)))
 LANE_FN lane v_narrow(const double *p) { return JOIN(PLAIN); }
 LANE_FN lane v_mix(const double *p, double x, const double *q, double y) { return JOIN(MIXED); }
 LANE_FN lane v_highest(lane a)

@@ -1,7 +1,9 @@
 cimport numpy as cnp
+from libc.math cimport fabs
 
 from klucb._core.draws cimport bitgen_t
 from klucb._core.family cimport Family, clamp
+from klucb._policies.engines.histograms cimport Histograms
 
 
 # Pull number j after the chosen one goes to the same arm for certain if j <= window, all the
@@ -18,6 +20,7 @@ cdef class Engine:
     cdef readonly double t
     cdef readonly double low, high  # the rewards that it accepts
     cdef readonly cnp.ndarray sum_array, count_array
+    cdef readonly Histograms histograms  # None, unless it uses more of the rewards than their sum
     cdef double* sums
     cdef double* counts
     cdef double* scores
@@ -33,13 +36,22 @@ cdef class Engine:
     cdef double score(self, Py_ssize_t arm, double to_beat) noexcept nogil
     cdef Py_ssize_t choose(self) except -1 nogil
     cdef Py_ssize_t choose_among(self, const cnp.npy_intp* arms, Py_ssize_t n) except -1 nogil
+    cdef Py_ssize_t best_among(self, const cnp.npy_intp* arms, Py_ssize_t n) noexcept nogil
     cdef int learn(self, Py_ssize_t arm, double reward) except -1 nogil
     cdef void absorb(self, Py_ssize_t arm, double total, double pulls) noexcept nogil
-    cdef bint certify(self, Py_ssize_t arm, double floor, Leap* leap) noexcept nogil
+    cdef int certify(self, Py_ssize_t arm, double floor, Leap* leap) except -1 nogil
+    cdef bint fades(self, Py_ssize_t arm, double reward) noexcept nogil
+    cdef double index_at(
+        self, Py_ssize_t arm, double total, double count, double t
+    ) except? -1 nogil
 
     cdef inline double mean(self, Py_ssize_t arm) noexcept nogil:
         return clamp(&self.family, self.sums[arm] / self.counts[arm])
 
 
-cdef bitgen_t* bitgen_of(object bit_generator) except NULL
+cdef inline double room_for(double index) noexcept nogil:
+    """How far rounding may take a monotone index the wrong way: 2^-42 of it."""
+    return 2.2737367544323206e-13 * min(fabs(index), 1e300)
+
+
 cdef cnp.ndarray checked(object values, int dtype, Py_ssize_t size)

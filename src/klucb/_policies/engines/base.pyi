@@ -3,6 +3,7 @@ from numpy.typing import ArrayLike, NDArray
 from typing_extensions import disjoint_base
 
 from klucb._arguments.arrays import Floats
+from klucb._policies.engines.histograms import Histograms
 
 LARGEST_REWARD: float
 
@@ -14,6 +15,7 @@ class Engine:
     high: float
     sum_array: Floats
     count_array: Floats
+    histograms: Histograms | None
     # (size, family, bit_generator, first), then what the subclass adds.
     def __init__(self, *arguments: object) -> None: ...
     def set_scores(self, scores: ArrayLike) -> None: ...

@@ -18,10 +18,6 @@ cnp.import_array()
 LARGEST_REWARD = 1e290
 
 
-cdef bitgen_t* bitgen_of(object bit_generator) except NULL:
-    return <bitgen_t*>PyCapsule_GetPointer(bit_generator.capsule, "BitGenerator")
-
-
 cdef cnp.ndarray checked(object values, int dtype, Py_ssize_t size):
     """Return `values` as a contiguous array, of this size unless that is -1."""
     cdef cnp.ndarray array = cnp.PyArray_FROM_OTF(values, dtype, cnp.NPY_ARRAY_IN_ARRAY)
@@ -43,7 +39,7 @@ cdef class Engine:
         self.low = max(self.family.low, -LARGEST_REWARD)
         self.high = min(self.family.high, LARGEST_REWARD)
         self.bit_generator = bit_generator
-        self.rng = bitgen_of(bit_generator)
+        self.rng = <bitgen_t*>PyCapsule_GetPointer(bit_generator.capsule, "BitGenerator")
         self.buffers = []
         self.sum_array, self.count_array = zeros(size), zeros(size)
         self.sums = <double*>cnp.PyArray_DATA(self.sum_array)
@@ -71,9 +67,12 @@ cdef class Engine:
 
     cdef Py_ssize_t choose_among(self, const cnp.npy_intp* arms, Py_ssize_t n) except -1 nogil:
         """Choose among n >= 1 ascending positions; NULL stands for all."""
+        self.prepare()
+        return self.best_among(arms, n)
+
+    cdef Py_ssize_t best_among(self, const cnp.npy_intp* arms, Py_ssize_t n) noexcept nogil:
         cdef double best = -INFINITY, value
         cdef Py_ssize_t i, arm, rank, tied = 0, winner = arms[0] if arms else 0
-        self.prepare()
         for i in range(n):
             arm = arms[i] if arms else i
             value = self.scores[arm] = self.score(arm, best)
@@ -89,6 +88,8 @@ cdef class Engine:
         return winner
 
     cdef int learn(self, Py_ssize_t arm, double reward) except -1 nogil:
+        if self.histograms is not None:
+            self.histograms.add(arm, reward, 1)
         self.absorb(arm, self.sums[arm] + reward, 1)
         return 0
 
@@ -98,9 +99,19 @@ cdef class Engine:
         self.counts[arm] += pulls
         self.t += pulls
 
-    cdef bint certify(self, Py_ssize_t arm, double floor, Leap* leap) noexcept nogil:
+    cdef int certify(self, Py_ssize_t arm, double floor, Leap* leap) except -1 nogil:
         """Say how long the arm just chosen keeps the lead, if no reward is below `floor`."""
         return False
+
+    cdef bint fades(self, Py_ssize_t arm, double reward) noexcept nogil:
+        """Whether the arm's score is `index_at` its totals, which never falls as t grows, and
+        never rises while it pays this reward."""
+        return False
+
+    cdef double index_at(
+        self, Py_ssize_t arm, double total, double count, double t
+    ) except? -1 nogil:
+        return INFINITY
 
     def set_scores(self, scores):
         """Give an engine of this very class the scores that it is to choose by."""

@@ -73,3 +73,4 @@ cdef class CeilingEngine(Engine):
     cdef void touch(self, Py_ssize_t arm) noexcept nogil
     cdef double exact(self, Py_ssize_t arm) noexcept nogil
     cdef void visit(self, int depth, Py_ssize_t place) noexcept nogil
+    cdef int catch_up(self) except -1 nogil

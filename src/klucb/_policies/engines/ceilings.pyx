@@ -6,9 +6,13 @@ node also counts the arms that are in its champion's very state, so that a tie a
 costs one solve and one descent.
 """
 
+from libc.math cimport floor
 from libc.stdint cimport INT64_MIN, int64_t, uint64_t
 from libc.stdlib cimport qsort
 from libc.string cimport memcpy
+
+# So many times in each unit of the clock, the nodes' chords all expire and are drawn again.
+cdef double CHORDS = 16
 
 
 cdef int by_start(const void* first, const void* second) noexcept nogil:
@@ -19,6 +23,21 @@ cdef inline Py_ssize_t end_of(CeilingEngine self, int depth, Py_ssize_t start) n
     return min(start + FAN, self.widths[depth])
 
 
+cdef inline void gather(Line* bound, double* far, const Line* line, double horizon) noexcept nogil:
+    widen(bound, line)
+    far[0] = max(far[0], line.value + line.slope * (horizon - line.since))
+
+
+cdef inline void flatten(Line* bound, double far, double horizon) noexcept nogil:
+    """The highest of some lines is convex, so it lies under its chord to their height `far`.
+
+    Otherwise a high, level line and a low, steep one would make one that is high and steep.
+    """
+    if horizon > bound.since and far - bound.value < 0.5 * bound.slope * (horizon - bound.since):
+        bound.slope = (far - bound.value) / (horizon - bound.since)
+        bound.until = min(bound.until, horizon)
+
+
 cdef void merge(CeilingEngine self, int depth, Py_ssize_t place) noexcept nogil:
     """Rebuild a node from its children."""
     cdef Node* node = &self.nodes[depth][place]
@@ -27,19 +46,22 @@ cdef void merge(CeilingEngine self, int depth, Py_ssize_t place) noexcept nogil:
     cdef Line whole = Line(-INFINITY, 0, self.clock, INFINITY), others = whole
     cdef Py_ssize_t i, start = place * FAN, end = end_of(self, depth - 1, start), leader = start
     cdef Py_ssize_t twins = 0
-    cdef double before
+    cdef double before, horizon = (floor(CHORDS * self.clock) + 1) / CHORDS
+    cdef double far = -INFINITY, others_far = -INFINITY
     for i in range(start, end):
         before = whole.value
-        widen(&whole, &lines[i])
+        gather(&whole, &far, &lines[i], horizon)
         if whole.value > before:
             leader = i
     for i in range(start, end):
         if same_key(&children[i], &children[leader]):
             twins += children[i].twins
             if depth > 1:
-                widen(&others, &children[i].others)
+                gather(&others, &others_far, &children[i].others, horizon)
         else:
-            widen(&others, &lines[i])
+            gather(&others, &others_far, &lines[i], horizon)
+    flatten(&whole, far, horizon)
+    flatten(&others, others_far, horizon)
     node.key[0], node.key[1] = children[leader].key[0], children[leader].key[1]
     node.champion, node.twins, node.others = children[leader].champion, twins, others
     node.dirty = False
@@ -214,14 +236,19 @@ cdef class CeilingEngine(Engine):
         search(self, depth - 1, place * FAN)
         merge(self, depth, place)
 
-    cdef Py_ssize_t choose(self) except -1 nogil:
-        cdef Py_ssize_t arm
+    cdef int catch_up(self) except -1 nogil:
+        """Set the clock, and give each arm that has changed a new line."""
         self.prepare()
         if self.top or self.changed == SEVERAL:
             repair(self, self.top, 0)
         elif self.changed != NONE:
             self.exact(self.changed)
         self.changed = self.runner_up = NONE
+        return 0
+
+    cdef Py_ssize_t choose(self) except -1 nogil:
+        cdef Py_ssize_t arm
+        CeilingEngine.catch_up(self)
         arm = -1 if self.top else clear_leader(self)
         if arm >= 0:
             return arm

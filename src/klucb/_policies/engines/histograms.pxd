@@ -14,5 +14,5 @@ cdef class Histograms:
     cdef Py_ssize_t size, grid
     cdef double low, high
 
-    cdef int add(self, Py_ssize_t arm, double reward) except -1 nogil
+    cdef int add(self, Py_ssize_t arm, double reward, double times) except -1 nogil
     cdef Distribution view(self, Py_ssize_t arm) noexcept nogil

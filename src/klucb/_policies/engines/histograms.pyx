@@ -98,12 +98,14 @@ cdef class Histograms:
             free(self.arms[arm].weights)
         free(self.arms)
 
-    cdef int add(self, Py_ssize_t arm, double reward) except -1 nogil:
+    cdef int add(self, Py_ssize_t arm, double reward, double times) except -1 nogil:
         cdef Histogram* h = &self.arms[arm]
         cdef double position, cell, weight, fraction, cells = self.grid - 1
         cdef int side
+        if not times:
+            return 0
         if not self.grid:
-            return insert(h, reward, 1)
+            return insert(h, reward, times)
         position = (0.5 * reward - 0.5 * self.low) / (0.5 * self.high - 0.5 * self.low) * cells
         cell = min(floor(position), cells - 1)
         for side in range(2):
@@ -111,7 +113,7 @@ cdef class Histograms:
             if weight > 0:
                 fraction = (cell + side) / cells
                 reward = self.low * (1 - fraction) + self.high * fraction
-                insert(h, min(max(reward, self.low), self.high), weight)
+                insert(h, min(max(reward, self.low), self.high), weight * times)
                 settle(h)
         return 0
 

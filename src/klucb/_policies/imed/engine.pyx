@@ -7,22 +7,31 @@ from libc.math cimport INFINITY, log
 
 from klucb._core.ball cimport ball_distance
 from klucb._core.divergence cimport divergence
-from klucb._policies.engines.base cimport Engine
-from klucb._policies.engines.histograms cimport Histograms
+from klucb._policies.engines.base cimport Engine, Leap
+from klucb._policies.index.engine cimport IndexEngine
+from klucb._policies.index.leap cimport certify_leap
+
+from klucb._policies.empirical.engine import EmpiricalEngine
 
 cnp.import_array()
 
 
 cdef class IMEDEngine(Engine):
-    """Scores are minus N Kinf(F, best mean) + log N. A grid of -1 means within the family."""
+    """Scores are minus N Kinf(F, best mean) + log N. A grid of -1 means within the family.
 
-    cdef readonly Histograms histograms
+    An arm's value passes log x when the best mean passes its KL-UCB+ index in round x. So leaps
+    come from `bars`, an engine of KL-UCB+ that shares our totals.
+    """
+
     cdef double best_mean
+    cdef IndexEngine bars
 
     def __init__(self, size, family, bit_generator, first, grid):
         Engine.__init__(self, size, family, bit_generator, first)
-        if grid >= 0:
-            self.histograms = Histograms(size, self.family.low, self.family.high, grid)
+        arguments = size, family, bit_generator, True, {"alpha": 1, "c": 0, "quota": 0}
+        self.bars = IndexEngine(*arguments) if grid < 0 else EmpiricalEngine(*arguments, grid)
+        self.bars.sums, self.bars.counts = self.sums, self.counts
+        self.histograms = self.bars.histograms
 
     cdef int prepare(self) except -1 nogil:
         cdef Py_ssize_t arm
@@ -44,10 +53,26 @@ cdef class IMEDEngine(Engine):
             distance = ball_distance(self.histograms.view(arm), self.best_mean)
         return -(count * distance + log(count))
 
-    cdef int learn(self, Py_ssize_t arm, double reward) except -1 nogil:
-        if self.histograms is not None:
-            self.histograms.add(arm, reward)
-        return Engine.learn(self, arm, reward)
+    cdef void absorb(self, Py_ssize_t arm, double total, double pulls) noexcept nogil:
+        Engine.absorb(self, arm, total, pulls)
+        self.bars.touch(arm)
+
+    cdef int stays_best(self, Py_ssize_t arm, double x, double floor, Leap* leap) except -1 nogil:
+        """The leap while the others' values pass log x, where x grows by 1 with each pull."""
+        if not (self.counts[arm] >= 1 and self.mean(arm) == self.best_mean):
+            return False
+        self.bars.t = max(self.bars.t, x)  # a later round only raises the bars
+        self.bars.catch_up()
+        return certify_leap(self.bars, arm, floor, NULL, leap)
+
+    cdef int certify(self, Py_ssize_t arm, double floor, Leap* leap) except -1 nogil:
+        return self.stays_best(arm, self.counts[arm], floor, leap)
+
+    def set_totals(self, sums, counts, double t):
+        """Replace the totals. `t` never decreases."""
+        Engine.set_totals(self, sums, counts, t)
+        for arm in range(self.size):
+            self.bars.touch(arm)
 
 
 # Where an arm stands in DMED's lists. These are also its scores.
@@ -74,12 +99,18 @@ cdef class DMEDEngine(IMEDEngine):
     cdef double score(self, Py_ssize_t arm, double to_beat) noexcept nogil:
         return self.standing[arm] if self.counts[arm] > 0 else INFINITY
 
-    cdef int learn(self, Py_ssize_t arm, double reward) except -1 nogil:
-        IMEDEngine.learn(self, arm, reward)
+    cdef void absorb(self, Py_ssize_t arm, double total, double pulls) noexcept nogil:
+        IMEDEngine.absorb(self, arm, total, pulls)
         if self.standing[arm] == CURRENT:
             self.standing[arm] = UNLISTED
         self.advance()
-        return 0
+
+    cdef int certify(self, Py_ssize_t arm, double floor, Leap* leap) except -1 nogil:
+        cdef Py_ssize_t other
+        for other in range(self.size):
+            if other != arm and self.standing[other] != UNLISTED:
+                return False
+        return self.stays_best(arm, self.t, floor, leap)
 
     cdef void advance(self) noexcept nogil:
         cdef double limit = -log(self.t)

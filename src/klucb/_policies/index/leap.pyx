@@ -3,12 +3,11 @@
 from libc.math cimport INFINITY, fabs, floor as round_down, sqrt
 from libc.stdint cimport int64_t
 
-from klucb._policies.engines.ceilings cimport FAN, NONE, Entry, Line, line_at
-from klucb._policies.engines.base cimport Leap
-from klucb._core.family cimport Family, variance_near
-from klucb._policies.index.engine cimport SLACK, Anchor, IndexEngine
+from klucb._core.family cimport Family, clamp, variance_near
 from klucb._core.solver cimport bound
-from klucb._core.threshold cimport threshold_at
+from klucb._core.threshold cimport arm_level, threshold_at
+from klucb._policies.engines.ceilings cimport FAN, NONE, Entry, Line, line_at
+from klucb._policies.index.engine cimport SLACK, Anchor
 
 # A margin of fewer certain pulls than this seldom outlasts a short window.
 cdef double WIDE_MARGIN = 32
@@ -49,35 +48,38 @@ cdef Entry nearest_rival(IndexEngine engine, Py_ssize_t arm, double* until) noex
     return nearest
 
 
-cdef inline bint rivals_stay_below_top(
-    IndexEngine engine, Py_ssize_t arm, double t
+cdef inline double leaning(
+    IndexEngine engine, Py_ssize_t arm, double count, double t, double side
 ) noexcept nogil:
-    """Whether no arm that could win a tie has an index that rounds to the top by round t."""
-    cdef double count, threshold
+    """An index at the arm's mean, its threshold moved to one side by more than any rounding."""
+    cdef double threshold = threshold_at(&engine.settings, count, t)
+    threshold = max(0.0, threshold + side * 256 * SLACK * (engine.clock + fabs(threshold)))
+    return bound(&engine.family, True, engine.mean(arm), threshold / count)
+
+
+cdef inline bint leads_at_top(IndexEngine engine, Py_ssize_t arm, double window) noexcept nogil:
+    """Whether every arm that could win a tie stays under the leader, even after rounding."""
+    cdef double least = leaning(engine, arm, engine.counts[arm] + window, engine.t, -1)
     cdef Py_ssize_t rival
-    for rival in range(arm if engine.first else engine.size):
-        count = engine.counts[rival]
-        if rival == arm:
-            continue
-        threshold = threshold_at(&engine.settings, count, t)
-        threshold = max(0.0, threshold + 256 * SLACK * (engine.clock + fabs(threshold)))
-        if bound(&engine.family, True, engine.mean(rival), threshold / count) == engine.family.high:
-            return False
+    for rival in range(arm if engine.first and least == engine.family.high else engine.size):
+        if rival != arm:
+            if not leaning(engine, rival, engine.counts[rival], engine.t + window, 1) < least:
+                return False
     return True
 
 
-cdef inline bint certify_perfect(IndexEngine engine, Py_ssize_t arm, Leap* leap) noexcept nogil:
-    """For an arm that always pays the top of the range, where rivals come within an ulp."""
+cdef inline bint certify_at_top(IndexEngine engine, Py_ssize_t arm, Leap* leap) noexcept nogil:
+    """For an arm that pays the top of the range, where rivals come within an ulp."""
     cdef double window = 1
     if engine.tied > 1 and not engine.first:
         return False
-    while window <= engine.t and rivals_stay_below_top(engine, arm, engine.t + window):
+    while window <= engine.t and leads_at_top(engine, arm, window):
         window *= 2
     leap[0] = Leap(-INFINITY, -INFINITY, round_down(window / 2))
     return leap.window > 0
 
 
-cdef inline double fading(IndexEngine engine, double count) noexcept nogil:
+cdef double fading(IndexEngine engine, double count) noexcept nogil:
     """The most that the leader's threshold can fall with each of its pulls."""
     cdef double alpha = engine.settings.alpha
     if engine.settings.quota:
@@ -87,14 +89,11 @@ cdef inline double fading(IndexEngine engine, double count) noexcept nogil:
     return (max(alpha - 1, 0.0) + min(alpha, 1.0) * max(engine.t - count, 0.0) / engine.t) / count
 
 
-cdef inline bint spend_threshold(
+cdef bint spend_threshold(
     IndexEngine engine, Py_ssize_t arm, double mean, double bar, double end, Leap* leap
 ) noexcept nogil:
-    """The barrier when the rivals, rising from `bar` to `end`, are above the leader's mean.
-
-    Falling short of its mean by e in j pulls costs the leader at most price * e + rent * j of
-    its threshold, and `spare` is what it has left.
-    """
+    """Falling short of its mean by e in j pulls costs the leader at most price * e + rent * j of
+    its threshold, and `spare` is what it has left."""
     cdef const Family* family = &engine.family
     cdef const Anchor* anchor = &engine.anchors[arm]
     cdef double count = engine.counts[arm], per_count = 1 / count
@@ -122,35 +121,41 @@ cdef inline bint spend_threshold(
     return leap.window >= 1
 
 
-cdef inline bint certify_leap(
-    IndexEngine engine, Py_ssize_t arm, double floor, Leap* leap
+cdef bint certify_leap(
+    IndexEngine engine, Py_ssize_t arm, double floor, Spender spend, Leap* leap
 ) noexcept nogil:
+    """The leap of the arm just chosen; or with no `spend`, for as long as an arm's mean stays
+    above the others' indices."""
     cdef const Anchor* anchor = &engine.anchors[arm]
-    cdef double count = engine.counts[arm], t = engine.t, index = engine.nodes[0][arm].index
-    cdef double bar, margin, rate, drift, window, end, mean, until = 0
+    cdef double count = engine.counts[arm], t = engine.t
+    cdef double bar, margin, rate, drift, window, end, index, mean, until = 0
     cdef Entry rival = Entry(0, engine.runner_up, 0)
+    cdef bint narrow
     if engine.size == 1:
         leap[0] = Leap(-INFINITY, -INFINITY, INFINITY)
         return True
-    if count < 1 or index == INFINITY:
+    if count < 1 or engine.tied > 1:
         return False
-    if floor >= engine.family.high and engine.mean(arm) == engine.family.high:
-        return certify_perfect(engine, arm, leap)
-    if engine.tied > 1:
+    index = engine.nodes[0][arm].index if spend else engine.mean(arm)
+    if index == INFINITY:
         return False
 
-    # Rivals' lines may have loosened. That is worth a solve when much is at stake.
+    # Rivals' lines may have loosened. That is worth a solve when much is at stake, or when no
+    # search will tighten them.
     while True:
         if rival.place == NONE:
             rival = nearest_rival(engine, arm, &until)
         bar = line_at(&engine.lines[rival.depth][rival.place], engine.clock)
         bar += anchor.error + SLACK * fabs(bar)  # the runner-up is known only to 16 ulp
         margin = count * (index - bar)
-        if not (margin > 0 and margin > 0.5 * (bar - floor)):
+        narrow = not (margin > 0 and margin > 0.5 * (bar - floor))
+        if narrow and spend:
             return False
-        if margin < 8 * WIDE_MARGIN * (bar - floor):
+        if not narrow and margin < 8 * WIDE_MARGIN * (bar - floor):
             break
         if engine.nodes[rival.depth][rival.place].solved == t:
+            if narrow:
+                return False
             break
         engine.best, engine.leader_count = -INFINITY, 0
         engine.visit(rival.depth, rival.place)
@@ -177,12 +182,26 @@ cdef inline bint certify_leap(
     mean, leap.window = engine.mean(arm), window
     if bar < mean:  # an index is at least its mean
         leap.base, leap.slope = count * bar, bar + (end - bar) * (count / window + 1)
-    elif not spend_threshold(engine, arm, mean, bar, end, leap):
+    elif not spend(engine, arm, mean, bar, end, leap):
         return False
     leap.base += SLACK * (count + window) * (fabs(bar) + fabs(end) + fabs(mean) + fabs(floor))
     return leap.slope < INFINITY and fabs(leap.base) < INFINITY
 
 
 cdef class LeapingEngine(IndexEngine):
-    cdef bint certify(self, Py_ssize_t arm, double floor, Leap* leap) noexcept nogil:
-        return certify_leap(self, arm, floor, leap)
+    cdef int certify(self, Py_ssize_t arm, double floor, Leap* leap) except -1 nogil:
+        if floor >= self.family.high and self.size > 1:
+            if floor - self.nodes[0][arm].index <= 64 * self.anchors[arm].error:
+                return self.counts[arm] >= 1 and certify_at_top(self, arm, leap)
+        return certify_leap(self, arm, floor, spend_threshold, leap)
+
+    cdef bint fades(self, Py_ssize_t arm, double reward) noexcept nogil:
+        return self.counts[arm] >= 1 and self.mean(arm) >= reward
+
+    cdef double index_at(
+        self, Py_ssize_t arm, double total, double count, double t
+    ) except? -1 nogil:
+        return bound(
+            &self.family, True, clamp(&self.family, total / count),
+            arm_level(&self.settings, count, t),
+        )

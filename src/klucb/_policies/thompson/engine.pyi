@@ -1,3 +1,6 @@
+from typing_extensions import disjoint_base
+
 from klucb._policies.engines.base import Engine
 
+@disjoint_base
 class ThompsonEngine(Engine): ...

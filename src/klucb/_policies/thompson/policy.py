@@ -2,28 +2,65 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
+from klucb._arguments.arrays import doubles, within
+from klucb._arguments.numbers import MOST_ROUNDS
 from klucb._policies.abilities import Slates, Totals
 from klucb._policies.base import L, Ties, built_in
-from klucb._policies.engines.base import Engine
+from klucb._policies.engines.base import LARGEST_REWARD, Engine
 from klucb._policies.thompson.engine import ThompsonEngine
-from klucb.families import Bernoulli
+from klucb._policies.thompson.thinning import ThinningEngine
+from klucb.families import Bernoulli, Family, Gaussian, NegativeBinomial, _resolve
+
+
+def _default_prior(family: Family) -> tuple[float, float]:
+    """Return the uniform prior of a bounded family, or else Jeffreys' (Korda et al. 2013)."""
+    if family._range[1] < math.inf:
+        return 1, 1
+    if isinstance(family, Gaussian):
+        return 0, math.inf
+    if isinstance(family, NegativeBinomial):
+        return 0, 0.5
+    return (0, 0) if family._positive else (0.5, 0)
+
+
+def _checked_prior(prior: Any, family: Family) -> list[float]:
+    pair = doubles("prior", prior)
+    if isinstance(family, Gaussian):
+        rule = "a finite mean and a finite, positive standard deviation"
+        valid = pair.shape == (2,) and (abs(pair) <= LARGEST_REWARD).all() and pair[1] > 0
+    else:
+        least = np.where(_default_prior(family), 1e-100, 0)
+        rule = "two numbers, in " + " and ".join(f"[{x:g}, 2**53]" for x in least)
+        valid = pair.shape == (2,) and ((least <= pair) & (pair <= MOST_ROUNDS)).all()
+    if not valid:
+        raise ValueError(f"prior must be {rule} for {family!r}, got {prior!r}")
+    return [float(pair[0]), float(pair[1])]
 
 
 @built_in(command="thompson")
 class Thompson(Slates[L], Totals[L]):
-    """Pull the arm with the largest draw from Beta(1 + S, 1 + N - S), for rewards in [0, 1].
+    """Pull the arm with the largest draw from the posterior of its mean.
 
-    A fractional reward counts as that fraction of a success.
+    By default that is Beta(1 + S, 1 + N - S), for rewards in [0, 1]. A fractional reward counts
+    as that fraction of a success.
 
     Parameters
     ----------
     arms : int or iterable of str or int
         A count K, for the labels 0 to K - 1, or the labels.
+    family : Family, optional
+        The kind of rewards: by default Bernoulli, which suits any in [0, 1].
+    prior : (float, float), optional
+        The conjugate prior: Beta(a, b) for a bounded family; the mean and standard deviation of a
+        Gaussian mean; the shape and rate of a gamma law, for a Poisson mean or an exponential
+        rate. By default it is uniform if the family is bounded, and otherwise Jeffreys', under
+        which each arm is pulled once first.
     ties : {"random", "first"}, default "random"
         Whether a tie goes to a uniform arm, or to the lowest position.
     seed : optional
@@ -39,8 +76,25 @@ class Thompson(Slates[L], Totals[L]):
 
     _guess = None
 
-    def __init__(self, arms: int | Iterable[L], *, ties: Ties = "random", seed: Any = None) -> None:
-        self._setup(arms, Bernoulli(), seed, {"ties": ties})
+    def __init__(
+        self,
+        arms: int | Iterable[L],
+        *,
+        family: Family | None = None,
+        prior: tuple[float, float] | None = None,
+        ties: Ties = "random",
+        seed: Any = None,
+    ) -> None:
+        family = _resolve(family)
+        if family._range[1] < math.inf:
+            within("family's range", np.array(family._range), -LARGEST_REWARD, LARGEST_REWARD)
+        # Saved states may lack these two, so their defaults are left out.
+        settings: dict[str, Any] = {} if family == Bernoulli() else {"family": family}
+        if prior is not None:
+            settings["prior"] = _checked_prior(prior, family)
+        self._setup(arms, family, seed, settings | {"ties": ties})
 
     def _build(self, size: int, generator: np.random.BitGenerator) -> Engine:
-        return ThompsonEngine(*self._common(size, generator))
+        kind = ThinningEngine if self._family._range[1] < math.inf else ThompsonEngine
+        prior = self._settings.get("prior") or _default_prior(self._family)
+        return kind(*self._common(size, generator), prior)

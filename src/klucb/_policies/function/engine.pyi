@@ -1,0 +1,13 @@
+from typing import final
+
+from typing_extensions import disjoint_base
+
+from klucb._policies.engines.base import Engine
+
+@disjoint_base
+class FunctionEngine(Engine): ...
+
+@final
+class MonotoneEngine(FunctionEngine): ...
+
+def room(index: float) -> float: ...

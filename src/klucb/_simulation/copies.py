@@ -1,0 +1,101 @@
+"""A user's policy or sampler, afresh for each run."""
+
+import contextlib
+import copy
+import gc
+import random
+import types
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+import numpy as np
+
+from klucb._policies.contract import handle_of, reseed
+
+T = TypeVar("T")
+_GENERATORS = np.random.Generator, np.random.BitGenerator, np.random.RandomState, random.Random
+_BOUND = types.BuiltinMethodType, types.MethodWrapperType
+
+
+def reseeded_copy(original: T, seeds: np.random.SeedSequence, *, closures: bool = False) -> T:
+    """Return a deep copy in which every generator has a new stream.
+
+    `deepcopy` shares functions and built-in methods. Those that hold a generator are copied here,
+    and if `closures`, those that hold anything.
+    """
+    copied: dict[int, Any] = {}
+    holders = [
+        part
+        for part in _parts(original)
+        if isinstance(part, (types.FunctionType, *_BOUND)) and _held(part)
+        if closures or any(isinstance(item, _GENERATORS) for item in _parts(part))
+    ]
+    functions = [part for part in holders if isinstance(part, types.FunctionType)]
+    cells = {id(cell): cell for function in functions for cell in function.__closure__ or ()}
+    copied |= {key: types.CellType() for key in cells}
+    for function in functions:
+        closure = tuple(copied[id(cell)] for cell in function.__closure__ or ())
+        copied[id(function)] = types.FunctionType(
+            function.__code__, function.__globals__, function.__name__, None, closure
+        )
+    for method in holders:
+        if isinstance(method, _BOUND):
+            copied[id(method)] = getattr(_copy_if_able(method.__self__, copied), method.__name__)
+    twin = _copy_if_able(original, copied) if closures else copy.deepcopy(original, copied)
+    for key, cell in cells.items():
+        with contextlib.suppress(ValueError):  # it is empty
+            copied[key].cell_contents = _copy_if_able(cell.cell_contents, copied)
+    for function in functions:
+        for name in ("__defaults__", "__kwdefaults__", "__dict__"):
+            setattr(copied[id(function)], name, _copy_if_able(getattr(function, name), copied))
+    for part in list(copied.values()):
+        _reseed(part, seeds)
+    return twin
+
+
+def _copy_if_able(value: T, copied: dict[int, Any]) -> T:
+    """What cannot be copied, such as a module, a lock or an open file, is shared."""
+    attempt = dict(copied)
+    try:
+        value = copy.deepcopy(value, attempt)
+    except (TypeError, ValueError, RuntimeError):
+        return value
+    copied.update(attempt)
+    return value
+
+
+def _held(part: Any) -> list[Any]:
+    if isinstance(part, types.FunctionType):
+        return [
+            *(part.__closure__ or ()),
+            *(part.__defaults__ or ()),
+            *filter(None, (part.__kwdefaults__, part.__dict__)),
+        ]
+    if isinstance(part, _BOUND):
+        return [] if isinstance(part.__self__, types.ModuleType | type | None) else [part.__self__]
+    return (
+        [] if isinstance(part, (type, types.ModuleType, *_GENERATORS)) else gc.get_referents(part)
+    )
+
+
+def _parts(root: Any) -> Iterator[Any]:
+    """Yield all that an object holds, but for classes, modules and what only they hold."""
+    seen, waiting = {id(root): root}, [root]
+    while waiting:
+        yield (part := waiting.pop())
+        fresh = {id(item): item for item in _held(part) if id(item) not in seen}
+        seen |= fresh
+        waiting += fresh.values()
+
+
+def _reseed(part: Any, seeds: np.random.SeedSequence) -> None:
+    if handle_of(part):
+        reseed(part, np.random.PCG64(seeds.spawn(1)[0]))
+    elif isinstance(part, np.random.Generator):
+        _reseed(part.bit_generator, seeds)
+    elif isinstance(part, np.random.BitGenerator):
+        part.state = type(part)(seeds.spawn(1)[0]).state
+    elif isinstance(part, np.random.RandomState):
+        part.seed(seeds.spawn(1)[0].generate_state(4))
+    elif isinstance(part, random.Random):
+        part.seed(seeds.spawn(1)[0].generate_state(4).tobytes())
