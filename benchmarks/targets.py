@@ -5,6 +5,7 @@ from typing import NamedTuple
 import klucb
 from benchmarks.cases import ALPHAS, FAMILIES, POLICIES
 from benchmarks.selecting import FEW, MANY, STATES, VARIANTS, label
+from benchmarks.simulating import HORIZONS, LEAPING
 from tests.regions import REGIONS
 
 
@@ -60,6 +61,19 @@ RATIOS = [
     Ratio("baseline loop, equal best", "simulate, equal best", 100),
     Ratio("baseline loop, captions", "simulate, captions", 1000),
     Ratio("simulate, 500 runs", "simulate, 500 runs, 2 workers", 1.7),
+    *(
+        Ratio(f"{name}, {horizon}", f"KL-UCB, {horizon}", most=10 if name == "empirical" else 3)
+        for name in list(LEAPING)[1:]
+        for horizon in HORIZONS
+    ),
+    *(Ratio(f"{name}, 1e12", "KL-UCB, 1e12") for name in list(LEAPING)[1:]),
+    Ratio("rare rewards, 1e8", "KL-UCB, 1e6", most=10),
+    Ratio("baseline loop", "MOSS, numba", 100),
+    Ratio("baseline loop", "MOSS, Python", 3),
+    Ratio("UCB-V, numba", "UCB-V, by hand", most=1.5),
+    Ratio("pymab, KL-UCB", "simulate", 1500),
+    Ratio("pymab, Thompson", "simulate, Thompson, 1e5", 200),
+    Ratio("ties, 1e6 arms", "ties, 1e5 arms", most=10),
     *(Ratio("SMPyBandits, 2,000 rounds", f"simulate, {name}", 100) for name in POLICIES),
     *(Ratio(f"scalar, {caller}", "solver", most=1.15) for caller in ("numba", "Cython", "C")),
     *(Ratio(f"array, {caller}", "batch, upper", most=1.1) for caller in ("numba", "C")),

@@ -145,13 +145,13 @@ cdef Py_ssize_t select(
 cdef double max_expectation(
     const double* weights, const double* values, Py_ssize_t n, double level, double* distribution
 ) noexcept nogil:
-    return ball_max(Distribution(weights, values, n, -INFINITY), level, distribution, NULL)
+    return ball_max(Distribution(weights, values, n, -INFINITY, NULL), level, distribution, NULL)
 
 
 cdef double kinf(
     const double* weights, const double* values, Py_ssize_t n, double mean
 ) noexcept nogil:
-    return ball_distance(Distribution(weights, values, n, -INFINITY), mean)
+    return ball_distance(Distribution(weights, values, n, -INFINITY, NULL), mean)
 
 
 cdef Bandit* bandit_new(

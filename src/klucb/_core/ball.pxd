@@ -3,6 +3,7 @@ cdef struct Distribution:
     const double* values
     Py_ssize_t size
     double top  # a further state of no weight, or -inf
+    bint* interrupted  # unless NULL, signals are checked between passes, and this set by one
 
 
 cdef double ball_max(Distribution f, double level, double* q, double* slope) noexcept nogil

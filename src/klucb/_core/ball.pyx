@@ -13,6 +13,7 @@ from libc.math cimport INFINITY, NAN, exp, expm1, fabs, frexp, isfinite, ldexp, 
 
 from klucb._core.batch cimport raised_flags, restore_flags
 from klucb._core.divergence cimport excess, log_ratio
+from klucb._core.operands cimport check_signals
 
 cnp.import_array()
 
@@ -24,6 +25,8 @@ cdef double INVISIBLE = 1e-30
 cdef double CONVERGED = 1e-8
 # log nu spans under 2000, so bisection alone converges well within this.
 cdef int MAX_STEPS = 100
+# Signals are checked after the solves, or passes, of so many states.
+cdef Py_ssize_t PATIENCE = 1 << 17
 
 
 cdef struct Frame:
@@ -32,6 +35,15 @@ cdef struct Frame:
     double unit  # a power of two that brings the largest |value| near 1
     double mean_gap, per_gap  # of the values times `unit`
     double variance  # of g
+
+
+cdef bint signalled(bint* interrupted) noexcept with gil:
+    interrupted[0] = interrupted[0] or check_signals() < 0
+    return interrupted[0]
+
+
+cdef inline bint must_stop(const Distribution* f) noexcept nogil:
+    return f.size >= PATIENCE and f.interrupted != NULL and signalled(f.interrupted)
 
 
 cdef inline double unit_for(double magnitude) noexcept nogil:
@@ -60,7 +72,7 @@ cdef bint normalise(Distribution f, Frame* frame) noexcept nogil:
         heaviest = max(heaviest, f.weights[i])
         magnitude = max(magnitude, fabs(f.values[i]))
         f.top = max(f.top, f.values[i])
-    if heaviest == 0:
+    if heaviest == 0 or must_stop(&f):
         return False
     frame[0] = Frame(f, unit_for(heaviest), 1, unit_for(max(magnitude, fabs(f.top))), 0, 1, 0)
     for i in range(f.size):
@@ -72,7 +84,7 @@ cdef bint normalise(Distribution f, Frame* frame) noexcept nogil:
     for i in range(f.size):
         z = gap(frame, f.values[i]) - 1
         frame.variance += weight(frame, i) * z * z
-    return True
+    return not must_stop(&f)
 
 
 cdef struct Bracket:
@@ -123,7 +135,7 @@ cdef double solve_level(
     while True:
         reached = tilt(frame, nu, mean_log, &rate)
         steps += 1
-        if steps == MAX_STEPS or (reached <= level and nu == LEAST_NU):
+        if steps == MAX_STEPS or (reached <= level and nu == LEAST_NU) or must_stop(&frame.f):
             return nu
         step = log(reached / level) * reached / rate if reached > 0 and rate > 0 else NAN
         if fabs(step) < CONVERGED:
@@ -200,7 +212,7 @@ cdef double solve_gap(const Frame* frame, double target) noexcept nogil:
             second += w * (g - 1) * (g - 1)
             second_rate += w * (g - 1) * (g - 1) * inverse
         reached = (nu + 1) * first / second
-        if not reached < odds and nu == least:
+        if (not reached < odds and nu == least) or must_stop(&frame.f):
             break
         step = (odds / reached - 1) / (
             nu / (nu + 1) + (second_rate / second - first_rate / first) * (nu / (nu + target))
@@ -227,6 +239,8 @@ cdef double ball_distance(Distribution f, double mean) noexcept nogil:
     if target >= frame.mean_gap * frame.per_gap:
         return 0
     nu = solve_gap(&frame, target)
+    if must_stop(&f):
+        return NAN
     base = nu + target
     for i in range(f.size):
         if f.weights[i] > 0:
@@ -238,6 +252,10 @@ cdef double ball_distance(Distribution f, double mean) noexcept nogil:
     return max(total, 0.0)
 
 
+cdef inline int raise_if(bint interrupted) except -1:
+    return -interrupted  # the signal's handler has set the exception
+
+
 def solve_rows(
     bint inverse,
     cnp.ndarray weights,
@@ -247,11 +265,13 @@ def solve_rows(
     cnp.ndarray optimum,
 ):
     """Solve for each row. Rows are contiguous doubles; `out` and `optimum` are wholly so."""
-    cdef Distribution f = Distribution(NULL, NULL, cnp.PyArray_DIM(weights, 1), -INFINITY)
+    cdef bint interrupted = False
+    cdef Py_ssize_t row, rows = cnp.PyArray_DIM(out, 0), states = cnp.PyArray_DIM(weights, 1)
+    cdef Py_ssize_t due = PATIENCE // states
+    cdef Distribution f = Distribution(NULL, NULL, states, -INFINITY, &interrupted)
     cdef double* results = <double*>cnp.PyArray_DATA(out)
     cdef double* q = NULL if optimum is None else <double*>cnp.PyArray_DATA(optimum)
     cdef double target
-    cdef Py_ssize_t row, rows = cnp.PyArray_DIM(out, 0)
     cdef int flags = raised_flags()
     with nogil:
         for row in range(rows):
@@ -262,4 +282,9 @@ def solve_rows(
                 results[row] = ball_distance(f, target)
             else:
                 results[row] = ball_max(f, target, q + row * f.size if q else NULL, NULL)
+            if row == due:
+                due += 1 + PATIENCE // states
+                if signalled(&interrupted):
+                    break
     restore_flags(flags)
+    raise_if(interrupted)

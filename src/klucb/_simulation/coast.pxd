@@ -1,5 +1,5 @@
 # Playing on while every arm pays its floor, however often the lead changes: the path is then
-# fixed, and its state in a later round can be found and checked. docs/leaping.md gives the argument.
+# fixed, and its state in a later round can be found and checked. See docs/leaping.md.
 
 from libc.math cimport INFINITY, ceil, floor
 from libc.stdint cimport uint64_t

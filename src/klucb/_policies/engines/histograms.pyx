@@ -120,7 +120,7 @@ cdef class Histograms:
     cdef Distribution view(self, Py_ssize_t arm) noexcept nogil:
         cdef Histogram* h = &self.arms[arm]
         settle(h)
-        return Distribution(h.weights, h.values, h.size, self.high)
+        return Distribution(h.weights, h.values, h.size, self.high, NULL)
 
     def export(self):
         """Return each arm's values and weights."""

@@ -58,6 +58,19 @@ cdef class FunctionEngine(Engine):
         with gil:  # once, and not for each arm
             return FunctionEngine.fill(self)
 
+    cdef Py_ssize_t choose(self) except -1 nogil:
+        cdef double best = -INFINITY, second = -INFINITY, total = 0, score
+        cdef Py_ssize_t arm, winner = 0
+        if self.loop:  # most rounds have no tie and no failure, and need only this pass
+            self.loop(self.sums, self.counts, self.t, self.scores, self.size)
+            for arm in range(self.size):
+                score = self.scores[arm]
+                second, total = max(second, min(score, best)), total + score
+                winner, best = arm if score > best else winner, max(best, score)
+            if second < best and not isnan(total):
+                return winner
+        return Engine.choose(self)
+
 
 # What is known of an arm's index until it is next pulled.
 cdef struct Outlook:

@@ -1,0 +1,107 @@
+"""Every policy's leaps, against KL-UCB's, a plain loop in numba, and pymab."""
+
+import math
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pytest
+
+import klucb
+from benchmarks.cases import Work, add, simulated
+from tests.regions import TEN_ARMS
+
+GAUSSIAN = klucb.Gaussian(sigma=0.3)
+HORIZONS = {"1e6": 1e6, "1e9": 1e9}
+LEAPING = {
+    "KL-UCB": (klucb.KLUCB(10), TEN_ARMS),
+    "IMED": (klucb.IMED(10), TEN_ARMS),
+    "DMED": (klucb.DMED(10), TEN_ARMS),
+    "Thompson": (klucb.Thompson(10), TEN_ARMS),
+    "Gaussian": (klucb.KLUCB(10, family=GAUSSIAN), klucb.Arms(TEN_ARMS, family=GAUSSIAN)),
+    "empirical": (klucb.EmpiricalKLUCB(10), TEN_ARMS),
+}
+
+
+def moss(total: float, count: float, t: float) -> float:
+    """The anytime form, for ten arms."""
+    return total / count + math.sqrt(max(math.log(t / (10 * count)), 0.0) / count)
+
+
+def ucb_v(total: float, count: float, t: float) -> float:
+    """It falls as the mean nears 1, so it is not monotone."""
+    mean, level = total / count, math.log(t) / count
+    return mean + math.sqrt(2 * mean * (1 - mean) * level) + 3 * level
+
+
+def by_the_run(tools: Any, policy: Any, problem: Any, horizon: float, runs: int = 10) -> Work:
+    """The simulator on one thread."""
+    options = {"runs": runs, "seed": 0, "workers": 1, "progress": False}
+    return partial(klucb.simulate, policy, problem, horizon, **options), runs
+
+
+def own_index(tools: Any, index: Any, jit: bool, monotone: bool, horizon: float, runs: int) -> Work:
+    """An `IndexPolicy`, by the round."""
+    index = pytest.importorskip("numba").njit(index) if jit else index
+    policy = klucb.IndexPolicy(10, index, monotone=monotone)
+    return simulated(tools, TEN_ARMS, horizon, runs, policy)
+
+
+def hand_written(tools: Any) -> Work:
+    """UCB-V as a researcher would write it in numba."""
+    njit = pytest.importorskip("numba").njit
+    index = njit(ucb_v)
+
+    @njit
+    def play(means: Any, horizon: int, rng: Any) -> Any:
+        sums, counts = np.zeros(means.size), np.zeros(means.size)
+        for t in range(1, horizon + 1):
+            best, choice = -math.inf, 0
+            for arm in range(means.size):
+                value = index(sums[arm], counts[arm], float(t)) if counts[arm] else math.inf
+                if value > best:
+                    best, choice = value, arm
+            sums[choice] += rng.random() < means[choice]
+            counts[choice] += 1
+        return counts
+
+    return partial(play, np.array(TEN_ARMS), 100_000, np.random.default_rng(0)), 100_000
+
+
+def with_pymab(tools: Any, name: str, **options: float) -> Work:
+    """One run of 10^5 rounds on pymab's Rust back end."""
+    pymab, policies = map(pytest.importorskip, ("pymab", "pymab.policies"))
+    experiment = pymab.Experiment(
+        environment=pymab.BanditEnvironment(np.array(TEN_ARMS), pymab.BernoulliReward()),
+        policies={name: getattr(policies, name)(n_arms=10, **options)},
+        config=pymab.ExperimentConfig(horizon=100_000, n_replicates=1, seed=0, backend="rust"),
+    )
+    return experiment.run, 100_000
+
+
+def among_ties(tools: Any, arms: int) -> Work:
+    """Rounds of a policy that was given totals in which many arms tie."""
+    rng, policy = np.random.default_rng(0), klucb.KLUCB(arms, seed=0)
+    counts = rng.integers(1, 100, arms)
+    policy.add_counts(rng.binomial(counts, 0.1), counts)
+
+    def work() -> None:
+        for reward in (rng.random(100) < 0.1).tolist():
+            policy.update(policy.select(), reward)
+
+    return work, 100
+
+
+for _name, _pair in LEAPING.items():
+    for _label, _horizon in (HORIZONS | {"1e12": 1e12}).items():
+        add(f"{_name}, {_label}", by_the_run, *_pair, _horizon)
+add("rare rewards, 1e8", by_the_run, klucb.KLUCB(2), [1e-6, 3e-7], 1e8)
+add("MOSS, numba", own_index, moss, True, True, 1e6, 5)
+add("MOSS, Python", own_index, moss, False, True, 1e6, 1)
+add("UCB-V, numba", own_index, ucb_v, True, False, 1e5, 5)
+add("UCB-V, by hand", hand_written)
+add("simulate, Thompson, 1e5", simulated, TEN_ARMS, 1e5, 20, klucb.Thompson(10))
+add("pymab, KL-UCB", with_pymab, "KLUCBPolicy", c=1e-9)
+add("pymab, Thompson", with_pymab, "BernoulliThompsonSamplingPolicy")
+add("ties, 1e5 arms", among_ties, 10**5)
+add("ties, 1e6 arms", among_ties, 10**6)
