@@ -2,37 +2,65 @@
 
     python examples/reproduce.py [RUNS]
 
-A figure matches if it is within its allowance plus three of our standard errors. Values read
-from a plot are allowed 1%.
+It needs numba and SciPy. A figure matches if it is within its allowance plus three of our
+standard errors. Values read from a plot are allowed 1%, or 2% for MOSS.
 """
 
 import math
 import sys
 from collections.abc import Iterator
 
+import numba
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import bdtri
 
 import klucb
 
 TEN_ARMS = [0.1, 0.05, 0.05, 0.05, 0.02, 0.02, 0.02, 0.01, 0.01, 0.01]
 HORIZON = 20_000
+REGRETS = {"UCB": 393.7, "UCB-V": 351.4, "MOSS": 217.9, "KL-UCB": 131.7, "CP-UCB": 126.4}
+REGRETS |= {"Thompson": 91.0, "DMED": 82.7, "IMED": 79.7, "KL-UCB+": 79.2}
 Row = tuple[str, ArrayLike, float, float]  # name, our samples, the published value, its allowance
+
+
+def ucb_v(total: float, count: float, t: float) -> float:
+    """Audibert, Munos and Szepesvári 2009."""
+    mean, level = total / count, math.log(t) / count
+    return mean + math.sqrt(2 * mean * (1 - mean) * level) + 3 * level
+
+
+def moss(total: float, count: float, t: float) -> float:
+    """Audibert and Bubeck 2009, with t for the horizon."""
+    return total / count + math.sqrt(max(math.log(t / (10 * count)), 0.0) / count)
+
+
+def cp_ucb(total: float, count: float, t: float) -> float:
+    """The Clopper-Pearson upper limit at risk 1 / t."""
+    return bdtri(total, int(count), 1 / t) if total < count else 1.0
+
+
+def policies() -> dict[str, klucb.Policy]:
+    """The policies of the two figures, for ten arms."""
+    return {
+        "UCB": klucb.UCB(10),
+        "UCB-V": klucb.IndexPolicy(10, numba.njit(ucb_v)),
+        "MOSS": klucb.IndexPolicy(10, numba.njit(moss), monotone=True),
+        "KL-UCB": klucb.KLUCB(10),
+        "CP-UCB": klucb.IndexPolicy(10, cp_ucb, monotone=True),
+        "Thompson": klucb.Thompson(10),
+        "DMED": klucb.DMED(10),
+        "IMED": klucb.IMED(10),
+        "KL-UCB+": klucb.KLUCBPlus(10),
+    }
 
 
 def ten_arms(runs: int) -> Iterator[Row]:
     """Garivier and Cappé 2011, Figure 2; Honda and Takemura 2015, Figure 1."""
-    published = {
-        klucb.KLUCB: 131.7,
-        klucb.KLUCBPlus: 79.2,
-        klucb.UCB: 393.7,
-        klucb.IMED: 79.7,
-        klucb.DMED: 82.7,
-        klucb.Thompson: 91.0,
-    }
-    for kind, value in published.items():
-        result = klucb.simulate(kind(10), TEN_ARMS, HORIZON, runs=runs, seed=0)
-        yield f"Ten arms, {kind.__name__}", result.regret[:, -1], value, 0.01
+    for name, policy in policies().items():
+        result = klucb.simulate(policy, TEN_ARMS, HORIZON, runs=runs, seed=0)
+        allowance = 0.02 if name == "MOSS" else 0.01
+        yield f"Ten arms, {name}", result.regret[:, -1], REGRETS[name], allowance
 
 
 def capped_exponential(runs: int) -> Iterator[Row]:

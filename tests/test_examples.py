@@ -17,7 +17,9 @@ def test_cascade_matches_kveton_et_al(tmp_path):
 
 
 def test_reproduce():
-    assert python("examples/reproduce.py", 100).stdout.count("  ok") == 9
+    pytest.importorskip("numba")
+    pytest.importorskip("scipy")
+    assert python("examples/reproduce.py", 100).stdout.count("  ok") == 12
 
 
 def test_long_horizon(tmp_path):

@@ -176,7 +176,9 @@ def test_gaussian_arms(means, sums, counts, runs, rng):
         sums, counts, 1000, runs,
     )  # fmt: skip
     problem = klucb.Arms(means, family=klucb.Gaussian(sigma=1))
-    ours, cost = leaping_pulls(klucb.UCB(len(means), sigma=1), problem, sums, counts, 1000, 2 * runs)
+    ours, cost = leaping_pulls(
+        klucb.UCB(len(means), sigma=1), problem, sums, counts, 1000, 2 * runs
+    )
     check_law(ours, plain)
     assert cost < 0.5
 

@@ -67,3 +67,5 @@ def test_plot(result):
     assert (ax.get_xscale(), len(ax.collections)) == ("log", 1)
     assert [text.get_text() for text in ax.get_legend().texts] == [r"_\$x^\$", "asymptotic rate"]
     figure.draw_without_rendering()
+    ax = klucb.plot_regret({r"$\alpha$": result}, ax=figure.add_subplot(), mathtext=True)
+    assert ax.get_legend().texts[0].get_text() == r"$\alpha$"

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 import tracemalloc
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
 
 import numpy as np
@@ -48,7 +48,7 @@ def test_a_dask_cluster_that_loses_a_worker():
         ThreadPoolExecutor(1) as background,
     ):
         address, process = next(iter(client.run(os.getpid).items()))
-        job = background.submit(run, executor=client.get_executor(), **options)
+        job = background.submit(run, executor=client, **options)
         while not (job.done() or (client.has_what()[address] and client.processing()[address])):
             time.sleep(0.005)
         assert not job.done()
@@ -124,6 +124,82 @@ def test_a_python_policy_is_reseeded_for_each_run(kind):
     assert len({tuple(row) for row in pulls}) == 4
     again = klucb.simulate(Dice(kind(1)), [0.1, 0.2, 0.3], 3000, runs=4, seed=0, workers=2)
     assert_array_equal(again.pulls, pulls)
+
+
+class Holder:
+    def __init__(self, draw):
+        self.draw = draw
+
+    def select(self):
+        draw = self.draw
+        return int(2 * draw()) if callable(draw) else int(draw.random_raw() % 2)
+
+    def update(self, arm, reward):
+        pass
+
+
+@pytest.mark.parametrize(
+    "hold",
+    [
+        lambda seed: random.Random(seed).random,
+        lambda seed: np.random.default_rng(seed).random,
+        lambda seed: (lambda rng: lambda: rng.random())(random.Random(seed)),
+        np.random.PCG64,
+    ],
+    ids=["method", "NumPy method", "closure", "bit generator"],
+)
+def test_a_generator_is_reseeded_however_it_is_held(hold):
+    first, second = (
+        klucb.simulate(Holder(hold(seed)), [0.1, 0.2], 3000, runs=3, seed=0).pulls
+        for seed in (1, 2)
+    )
+    assert_array_equal(first, second)
+    assert len(set(first[:, 0])) == 3
+
+
+class Tiring:
+    calls = 0
+
+    def __call__(self, arm, rng):
+        self.calls += 1
+        return float(arm == (self.calls < 30))
+
+
+def tiring():
+    inner = Tiring()
+    return lambda arm, rng: inner(arm, rng)
+
+
+@pytest.mark.parametrize("make", [Tiring, tiring])
+def test_each_run_has_a_fresh_sampler(make):
+    problem = klucb.Sampler(make(), [0.5, 0.4])
+    pulls = klucb.simulate(klucb.KLUCB(2, ties="first"), problem, 30, runs=3).pulls
+    assert pulls.tolist() == [[1, 29]] * 3
+
+
+def test_the_rate_is_the_problems_own():
+    table = klucb.RewardTable([[0, 1] * 5, [1, 0, 0, 0, 0] * 2])
+    sampler = klucb.Sampler(lambda arm, rng: 0.5, [0.5, 0.2])
+    for family in (None, klucb.Poisson()):
+        rates = [klucb.simulate(klucb.KLUCB(2, family=family), p, 5).rate for p in (table, sampler)]
+        assert rates == [pytest.approx(0.3 / (0.2 * np.log(0.4) + 0.8 * np.log(1.6))), None]
+
+
+def test_a_pool_that_is_shut_down_is_an_error():
+    with ThreadPoolExecutor(1) as pool, ThreadPoolExecutor(1) as background:
+        policy = klucb.DiscountedKLUCB(2, discount=0.9)
+        job = background.submit(klucb.simulate, policy, [0.5, 0.4], 1e14, runs=3, executor=pool)
+        while pool._work_queue.qsize() < 2:
+            time.sleep(0.01)
+        time.sleep(0.05)
+        pool.shutdown(wait=False, cancel_futures=True)
+        with pytest.raises(CancelledError, match="executor"):
+            job.result(timeout=60)
+
+
+def test_changes_are_checkpoints_by_default():
+    problem = klucb.Changing([[0.9, 0.4], [0.1, 0.3]], changes=[7777])
+    assert {7776, 7777} <= set(klucb.simulate(klucb.KLUCB(2), problem, 10_000, runs=1).times)
 
 
 @pytest.mark.parametrize("workers", [1, 2])

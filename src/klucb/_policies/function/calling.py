@@ -58,7 +58,7 @@ class IndexFunction:
 
     def __reduce__(self) -> tuple[Any, ...]:
         if not self.scalar:
-            return IndexFunction, (self.given,)
+            return IndexFunction, (self._call,)
         library = (self.given._objects or {}).get("0")
         if not isinstance(library, ctypes.CDLL):
             raise TypeError(

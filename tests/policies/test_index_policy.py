@@ -1,0 +1,141 @@
+"""A user's index, in each form that it may take."""
+
+import copy
+import ctypes
+import ctypes.util
+import math
+import pickle
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import klucb
+from tests import reference
+from tests.catalogue import play
+
+POINTER = ctypes.CFUNCTYPE(*[ctypes.c_double] * 4)
+
+
+def ucb1(total, count, t):
+    return total / count + math.sqrt(2 * math.log(t) / count)
+
+
+def fails_late(total, count, t):
+    if t > 40 and count < 1000 and total % 1 == 0.25:
+        raise ZeroDivisionError("mine")
+    return 1 / count
+
+
+def nan_late(total, count, t):
+    return math.nan if t == 9 and count == 4 else 1 / count
+
+
+def njit(index):
+    return pytest.importorskip("numba").njit(index)
+
+
+def cfunc(index):
+    return pytest.importorskip("numba").cfunc("float64(float64, float64, float64)")(index)
+
+
+COMPILED = [pytest.param(form, marks=pytest.mark.slow) for form in (njit, cfunc)]
+RAISING = [pytest.param(lambda index: index, id="Python"), *COMPILED]
+every_form = pytest.mark.parametrize("form", [*RAISING, pytest.param(POINTER, id="ctypes")])
+
+
+@every_form
+@pytest.mark.parametrize("monotone", [False, True])
+def test_it_follows_the_plain_loop(form, monotone, rng):
+    table = (rng.random((3, 2000)) < [[0.7], [0.5], [0.2]]) * 1.0
+    expected = np.bincount(reference.play(reference.Index(3, ucb1), table, 2000))
+    policy = klucb.IndexPolicy(3, form(ucb1), monotone=monotone, ties="first")
+    result = klucb.simulate(policy, klucb.RewardTable(table), 2000, runs=3, workers=2)
+    assert_array_equal(result.pulls, [expected] * 3)
+    assert_array_equal(np.bincount(reference.play(policy, table, 2000)), expected)
+
+
+@every_form
+def test_slates_totals_and_experiments(form):
+    policy = klucb.IndexPolicy(["a", "b", "c"], form(ucb1), seed=0)
+    policy.add_counts([10, 900, 500], [1000, 1000, 1000])
+    assert policy.indices().tolist() == [ucb1(s, 1000, 3001) for s in (10, 900, 500)]
+    assert (policy.select_top(2), policy.select(among=["a", "c"])) == (["b", "c"], "c")
+    assert klucb.Experiment(policy).assign(3) == ["b"] * 3
+
+
+@pytest.mark.parametrize("form", RAISING)
+@pytest.mark.parametrize("workers", [1, 2])
+def test_an_exception_reaches_the_caller(form, workers):
+    policy, table = klucb.IndexPolicy(2, form(fails_late)), klucb.RewardTable([[0.25] * 99] * 2)
+    with pytest.raises(ZeroDivisionError, match="mine"):
+        klucb.simulate(policy, table, 99, runs=2, workers=workers)
+
+
+@every_form
+def test_a_nan_is_refused_with_its_arguments(form):
+    policy = klucb.IndexPolicy(2, form(nan_late))
+    with pytest.raises(ValueError, match=r"NaN.*sum=4\.0, count=4\.0, t=9\.0"):
+        klucb.simulate(policy, [1, 1], 20, runs=1)
+
+
+@pytest.mark.parametrize(
+    "index",
+    [lambda s, n, t: -s / n, lambda s, n, t: s / n + 1 / t, lambda s, n, t: s / n + n / 1e9],
+    ids=["sum", "t", "count"],
+)
+def test_a_false_promise_is_refused_with_a_counter_example(index):
+    with pytest.raises(ValueError, match=r"monotone=True.*for sum=.* and .* for sum="):
+        klucb.IndexPolicy(2, index, monotone=True)
+
+
+def test_a_promise_that_play_shows_to_be_false_is_refused():
+    policy = klucb.IndexPolicy(
+        2, lambda s, n, t: ucb1(s, n, t) - (700 < t < 5000 and 8 < n < 250), monotone=True
+    )
+    with pytest.raises(ValueError, match="monotone=True"):
+        klucb.simulate(policy, [0.9, 0.6], 1e4, runs=5, seed=0)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"index": 3}, "index.*3"),
+        ({"index": ctypes.CFUNCTYPE(ctypes.c_int)(int)}, "c_double"),
+        ({"index": ucb1, "monotone": "yes"}, "monotone.*yes"),
+    ],
+)
+def test_bad_arguments(arguments, message):
+    with pytest.raises(TypeError, match=message):
+        klucb.IndexPolicy(2, **arguments)
+
+
+@pytest.mark.parametrize("form", RAISING[:2])
+def test_copies_go_on_alike_but_no_file_holds_code(form):
+    policy = klucb.IndexPolicy(3, form(ucb1), monotone=True, seed=0)
+    play(policy, 20)
+    twins = copy.deepcopy(policy), pickle.loads(pickle.dumps(policy))
+    assert play(twins[0], 50) == play(twins[1], 50) == play(policy, 50)
+    with pytest.raises(TypeError, match="IndexPolicy"):
+        klucb.to_dict(policy)
+
+
+def test_a_pointer_pickles_only_by_its_library():
+    with pytest.raises(TypeError, match="CDLL"):
+        pickle.dumps(klucb.IndexPolicy(2, POINTER(ucb1)))
+    fma = ctypes.CDLL(ctypes.util.find_library("m") or pytest.skip("needs libm")).fma
+    fma.restype, fma.argtypes = ctypes.c_double, [ctypes.c_double] * 3
+    policy = pickle.loads(pickle.dumps(klucb.IndexPolicy(2, fma)))
+    policy.add_counts([1, 2], [3, 4])
+    assert policy.indices().tolist() == [1 * 3 + 8, 2 * 4 + 8]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("form", RAISING)
+def test_other_processes_give_the_same_runs(form):
+    arguments = klucb.IndexPolicy(2, form(ucb1), monotone=True), [0.5, 0.4], 1e4
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        far = klucb.simulate(*arguments, runs=3, seed=1, executor=pool)
+    assert_array_equal(far.regret, klucb.simulate(*arguments, runs=3, seed=1).regret)
