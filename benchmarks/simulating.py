@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 
 import klucb
-from benchmarks.cases import Work, add, simulated
+from benchmarks.cases import Work, add, baseline, simulated
 from tests.regions import TEN_ARMS
 
 GAUSSIAN = klucb.Gaussian(sigma=0.3)
+FOUR_ARMS = [0.5, 0.45, 0.43, 0.4]
 HORIZONS = {"1e6": 1e6, "1e9": 1e9}
 LEAPING = {
     "KL-UCB": (klucb.KLUCB(10), TEN_ARMS),
@@ -79,6 +80,20 @@ def with_pymab(tools: Any, name: str, **options: float) -> Work:
     return experiment.run, 100_000
 
 
+def comparing(tools: Any, together: bool) -> Work:
+    """Four policies, in one study or one by one."""
+    policies = {name: LEAPING[name][0] for name in ("KL-UCB", "IMED", "DMED", "Thompson")}
+    if together:
+        return partial(klucb.compare, policies, TEN_ARMS, 1e5, runs=20, seed=0), 1
+    return lambda: [klucb.simulate(p, TEN_ARMS, 1e5, runs=20, seed=0) for p in policies.values()], 1
+
+
+def tracking(tools: Any) -> Work:
+    """Track-and-Stop on the published problem, by the draw."""
+    work = partial(klucb.identify, klucb.TrackAndStop(4), FOUR_ARMS, runs=5, seed=0, workers=1)
+    return work, work().draws.sum()
+
+
 def among_ties(tools: Any, arms: int) -> Work:
     """Rounds of a policy that was given totals in which many arms tie."""
     rng, policy = np.random.default_rng(0), klucb.KLUCB(arms, seed=0)
@@ -103,5 +118,9 @@ add("UCB-V, by hand", hand_written)
 add("simulate, Thompson, 1e5", simulated, TEN_ARMS, 1e5, 20, klucb.Thompson(10))
 add("pymab, KL-UCB", with_pymab, "KLUCBPolicy", c=1e-9)
 add("pymab, Thompson", with_pymab, "BernoulliThompsonSamplingPolicy")
+add("compare", comparing, True)
+add("one by one", comparing, False)
+add("Track-and-Stop", tracking)
+add("baseline loop, four arms", baseline, FOUR_ARMS, 0, 100_000)
 add("ties, 1e5 arms", among_ties, 10**5)
 add("ties, 1e6 arms", among_ties, 10**6)

@@ -73,6 +73,8 @@ RATIOS = [
     Ratio("UCB-V, numba", "UCB-V, by hand", most=1.5),
     Ratio("pymab, KL-UCB", "simulate", 1500),
     Ratio("pymab, Thompson", "simulate, Thompson, 1e5", 200),
+    Ratio("compare", "one by one", most=1.5),
+    Ratio("Track-and-Stop", "baseline loop, four arms", most=3),
     Ratio("ties, 1e6 arms", "ties, 1e5 arms", most=10),
     *(Ratio("SMPyBandits, 2,000 rounds", f"simulate, {name}", 100) for name in POLICIES),
     *(Ratio(f"scalar, {caller}", "solver", most=1.15) for caller in ("numba", "Cython", "C")),

@@ -36,8 +36,8 @@ def moss(total: float, count: float, t: float) -> float:
 
 
 def cp_ucb(total: float, count: float, t: float) -> float:
-    """The Clopper-Pearson upper limit at risk 1 / t."""
-    return bdtri(total, int(count), 1 / t) if total < count else 1.0
+    """The top of the two-sided Clopper-Pearson interval, at the authors' risk of 1 / t^1.01."""
+    return bdtri(total, int(count), 0.5 / t**1.01) if total < count else 1.0
 
 
 def policies() -> dict[str, klucb.Policy]:
@@ -78,23 +78,19 @@ def capped_exponential(runs: int) -> Iterator[Row]:
         yield f"Capped exponential, {type(family).__name__}", regrets, value, 0.01
 
 
-def lucb_draws(runs: int) -> Iterator[Row]:
+def draws_to_stop(runs: int) -> Iterator[Row]:
     """Garivier and Kaufmann 2016, Table 1."""
-    means, rng, draws = [0.5, 0.45, 0.43, 0.4], np.random.default_rng(0), []
-    for _ in range(runs):
-        policy = klucb.KLLUCB(4, delta=0.1, threshold="heuristic", seed=rng.spawn(1)[0])
-        while not policy.done:
-            arm = policy.select()
-            policy.update(arm, rng.random() < means[arm])
-        draws.append(policy.t - 1)
-    yield "KL-LUCB, draws", draws, 8437, 0.1
+    for kind, value in ((klucb.TrackAndStop, 4052), (klucb.KLLUCB, 8437)):
+        policy = kind(4, delta=0.1, threshold="heuristic")
+        outcome = klucb.identify(policy, [0.5, 0.45, 0.43, 0.4], runs=runs, seed=0)
+        yield f"Draws to stop, {kind.__name__}", outcome.draws, value, 0.1
 
 
 def main(runs: int) -> int:
     """Print each figure, and return how many were missed."""
     missed = 0
     print(f"{'':32}    ours  standard error  published")
-    for experiment in (ten_arms, capped_exponential, lucb_draws):
+    for experiment in (ten_arms, capped_exponential, draws_to_stop):
         for name, samples, published, allowance in experiment(runs):
             mean, error = np.mean(samples), np.std(samples, ddof=1) / math.sqrt(runs)
             matches = abs(mean - published) <= allowance * published + 3 * error

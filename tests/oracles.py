@@ -201,3 +201,11 @@ def kinf(weights, values, mean):
                 lambda nu: sum(w * (target - g) / (nu + g) for w, g in pairs),
             ),
         )
+
+
+def toll(total, count):
+    """A Bernoulli arm's greatest log likelihood, less the log of its mean under Beta(1/2, 1/2)."""
+    with mpmath.workdps(60):
+        parts = [mpmath.mpf(float(total)), mpmath.mpf(float(count)) - float(total)]
+        greatest = sum(part * mpmath.log(part / sum(parts)) for part in parts if part)
+        return greatest - mpmath.log(mpmath.beta(parts[0] + 0.5, parts[1] + 0.5) / mpmath.pi)

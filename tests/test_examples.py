@@ -19,7 +19,15 @@ def test_cascade_matches_kveton_et_al(tmp_path):
 def test_reproduce():
     pytest.importorskip("numba")
     pytest.importorskip("scipy")
-    assert python("examples/reproduce.py", 100).stdout.count("  ok") == 12
+    assert python("examples/reproduce.py", 100).stdout.count("  ok") == 13
+
+
+def test_figure_2(tmp_path):
+    for extra in ("matplotlib", "numba", "scipy"):
+        pytest.importorskip(extra)
+    printed = python("examples/figure2.py", tmp_path / "figure.png", 4).stdout
+    assert (printed.count("\nKL-UCB+ "), printed.count("\nCP-UCB ")) == (2, 1)
+    assert (tmp_path / "figure.png").stat().st_size > 10_000
 
 
 def test_long_horizon(tmp_path):

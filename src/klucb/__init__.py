@@ -25,14 +25,20 @@ if TYPE_CHECKING:
     from klucb._experiment.replay import Replay as Replay
     from klucb._experiment.replay import replay as replay
     from klucb._policies.registry import *  # noqa: F403
+    from klucb._simulation.plot import plot_final_regret as plot_final_regret
     from klucb._simulation.plot import plot_regret as plot_regret
     from klucb._simulation.problems import Arms as Arms
     from klucb._simulation.problems import Changing as Changing
     from klucb._simulation.problems import Empirical as Empirical
+    from klucb._simulation.problems import Prior as Prior
     from klucb._simulation.problems import RewardTable as RewardTable
     from klucb._simulation.problems import Sampler as Sampler
     from klucb._simulation.result import Result as Result
+    from klucb._simulation.runner import compare as compare
     from klucb._simulation.runner import simulate as simulate
+    from klucb._simulation.search import Identification as Identification
+    from klucb._simulation.search import identify as identify
+    from klucb._simulation.study import Study as Study
     from klucb._storage import from_dict as from_dict
     from klucb._storage import load as load
     from klucb._storage import save as save
@@ -46,10 +52,12 @@ _LAZY = {
     "_experiment.confidence": "Report confidence_sequence",
     "_experiment.live": "Experiment",
     "_experiment.replay": "Replay replay",
-    "_simulation.plot": "plot_regret",
-    "_simulation.problems": "Arms Changing Empirical RewardTable Sampler",
+    "_simulation.plot": "plot_final_regret plot_regret",
+    "_simulation.problems": "Arms Changing Empirical Prior RewardTable Sampler",
     "_simulation.result": "Result",
-    "_simulation.runner": "simulate",
+    "_simulation.runner": "compare simulate",
+    "_simulation.search": "Identification identify",
+    "_simulation.study": "Study",
     "_storage": "from_dict load save to_dict",
 }
 

@@ -154,7 +154,7 @@ def load(path: Path) -> Policy | Experiment:
 
 def _parse(content: bytes) -> Policy | Experiment:
     if content.startswith(b"PK"):
-        raise ValueError("it is an archive: read a simulation's result with klucb.Result.load")
+        raise ValueError("it is an archive: read it with klucb.Result.load or klucb.Study.load")
     try:
         state = json.loads(content)
     except (ValueError, RecursionError) as error:

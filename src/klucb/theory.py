@@ -1,4 +1,4 @@
-"""Lower and upper bounds on regret. docs/theory.md states each result."""
+"""Bounds on regret, and on the draws that find the best arm. docs/theory.md states each result."""
 
 from __future__ import annotations
 
@@ -9,15 +9,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from klucb._arguments.arrays import Floats
-from klucb._arguments.errors import outside
+from klucb._arguments.errors import outside, shown
 from klucb._arguments.numbers import non_negative, real
 from klucb._ball import kinf
+from klucb._core.allocation import optimal_weights
 from klucb._core.ufuncs import kl
 from klucb.families import Family, _arm_means, _resolve
 
 __all__ = [
     "asymptotic_pulls",
     "burnetas_katehakis_constant",
+    "characteristic_time",
     "honda_bound",
     "honda_pulls",
     "lai_robbins_constant",
@@ -114,6 +116,43 @@ def asymptotic_pulls(means: ArrayLike, horizon: float, *, family: Family | None 
     distances = np.where(means < means.max(), kl(means, means.max(), family=family), np.nan)
     with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
         return _log_horizon(horizon) / distances
+
+
+def characteristic_time(means: ArrayLike, family: Family | None = None) -> tuple[float, Floats]:
+    """Return T*: to name the best arm with error delta takes about T* log(1 / delta) draws.
+
+    Parameters
+    ----------
+    means : array_like
+        Each arm's mean. The best must be unique.
+    family : Family, optional
+        The kind of rewards: by default Bernoulli, which suits any in [0, 1].
+
+    Returns
+    -------
+    time : float
+        T*, of Garivier and Kaufmann 2016, Theorem 1.
+    weights : ndarray
+        The share of the draws that each arm should get.
+
+    Examples
+    --------
+    >>> from klucb import theory
+    >>> time, weights = theory.characteristic_time([0.5, 0.45, 0.43, 0.4])
+    >>> round(time, 2), weights.round(3)
+    (989.79, array([0.417, 0.39 , 0.136, 0.057]))
+    """
+    family = _resolve(family)
+    means = _arm_means(means, family)
+    if (means == means.max()).sum() > 1:
+        raise ValueError(f"means must have a unique best arm, got {float(means.max())!r} twice")
+    time, weights = optimal_weights(means, family)
+    if math.isnan(time):
+        raise ValueError(
+            f"means must have divergences that doubles can hold in {family!r}, "
+            f"got {shown(means.tolist())}"
+        )
+    return time, weights
 
 
 def honda_pulls(means: ArrayLike, horizon: float, *, alpha: float = 0.0, epsilon: float) -> Floats:

@@ -82,10 +82,8 @@ def run(options: argparse.Namespace) -> None:
     policies = {text: _policy(text, problem.means.size, options) for text in texts}
     figure = None if options.plot is None else _blank_figure(options.plot)
     settings = {"runs": options.runs, "seed": options.seed, "workers": options.workers}
-    results = {
-        name: klucb.simulate(policy, problem, options.horizon, **settings)
-        for name, policy in policies.items()
-    }
+    results = klucb.compare(policies, problem, options.horizon, **settings)
+    differences = [results.difference(name, texts[0]) for name in results]
     constant = klucb.theory.lai_robbins_constant(problem.means, family=options.family)
     columns: dict[str, list[Any]] = {
         "policy": list(results),
@@ -94,12 +92,15 @@ def run(options: argparse.Namespace) -> None:
         "regret": [float(result.mean[-1]) for result in results.values()],
         "standard_error": [float(result.standard_error[-1]) for result in results.values()],
         "asymptotic_rate": [constant * math.log(options.horizon)] * len(results),
+        "difference": [float(mean[-1]) for mean, _ in differences],
+        "difference_error": [float(error[-1]) for _, error in differences],
     }
     print_columns(columns, options.format)
     if options.format == "table":
         print(
             f"\nThe asymptotic rate is {constant:.4g} log T. It bounds the growth of regret as T "
-            "goes to infinity;\nat a finite horizon good policies lie below it."
+            "goes to infinity;\nat a finite horizon good policies lie below it. Differences are from "
+            "the first policy, on the same luck."
         )
     if figure is not None:
         klucb.plot_regret(results, ax=figure.subplots())

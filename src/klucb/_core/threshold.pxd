@@ -55,3 +55,8 @@ cdef inline double arm_index(
     if isinf(mean):
         return mean
     return bound(family, True, mean, arm_level(threshold, count, t))
+
+
+cdef inline double heuristic_stop(double draws, double delta) noexcept nogil:
+    """The unproven stopping threshold of Garivier and Kaufmann 2016, Section 6."""
+    return log(log(max(draws, 1.0)) + 1) - log(delta)

@@ -1,8 +1,8 @@
-"""The three abilities that only some policies have."""
+"""The abilities that only some policies have."""
 
 from __future__ import annotations
 
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,8 @@ from klucb._arguments.errors import warn_of_zero
 from klucb._arguments.numbers import MOST_ROUNDS, whole
 from klucb._policies.base import AnyL, Policy
 from klucb._policies.engines.base import Engine
+
+Stopping = Literal["proven", "heuristic"]
 
 
 class Slates(Policy[AnyL]):
@@ -117,3 +119,39 @@ class Totals(Policy[AnyL]):
             # Each part is in range, so only the additions' rounding can take a sum out of it.
             sums = np.clip(sums, engine.low * counts, engine.high * counts)
             engine.set_totals(sums, counts, engine.t + added)
+
+
+class Search(Totals[AnyL]):
+    """A policy that looks for the best arms, and stops."""
+
+    _guess = "mean"
+
+    @property
+    def done(self) -> bool:
+        """Whether `best` has reached the confidence asked for."""
+        with self._lock:
+            return self._engine.done
+
+    @property
+    def best(self) -> list[AnyL]:
+        """The arms sought, highest mean first: the answer once `done`, and a guess until then."""
+        with self._lock:
+            counts = self.counts
+            means = np.divide(
+                self.sums, counts, out=np.full(counts.size, -np.inf), where=counts > 0
+            )
+            outside = np.ones(counts.size)
+            outside[self._answers()] = 0
+            order = np.lexsort((-means, outside))
+            return [self.arms[position] for position in order[: self._settings.get("top", 1)]]
+
+    def _answers(self) -> list[int]:
+        """Return the positions of the answer, or none until it is done."""
+        raise NotImplementedError
+
+
+def checked_stopping(threshold: Stopping) -> Stopping:
+    """Return the name of a stopping threshold."""
+    if threshold not in ("proven", "heuristic"):
+        raise ValueError(f"threshold must be 'proven' or 'heuristic', got {threshold!r}")
+    return threshold

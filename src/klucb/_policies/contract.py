@@ -60,16 +60,16 @@ class Handle:
         with self.lock:
             self._policy._set_arms((*self._policy._labels, *labels))
 
-    def fresh_engine(self, generator: np.random.BitGenerator) -> Engine | None:
+    def fresh_engine(self, generator: np.random.BitGenerator, *, adopt: bool) -> Engine | None:
         """Return an unplayed engine that plays as the policy does, or None if none can.
 
-        Unless it is `compiled`, the policy takes that engine for its own: hold a copy.
+        If `adopt`, the policy takes that engine for its own, as it must unless it is `compiled`.
         """
         if self._overridden():
             return None
         policy = self._policy
         engine = policy._build(len(policy._labels), generator)
-        if not self.compiled:
+        if adopt:
             policy._install(policy._labels, engine)
         return engine
 
@@ -82,7 +82,8 @@ class Handle:
         return self._policy._export()
 
     def _overridden(self) -> bool:
-        return self._policy._chooses_in_python or self._policy._overrides("select", "update")
+        policy = self._policy
+        return policy._chooses_in_python or policy._overrides("select", "update", "done")
 
 
 def handle_of(policy: Any) -> Handle | None:

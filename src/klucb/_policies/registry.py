@@ -17,3 +17,4 @@ from klucb._policies.index.policy import KLUCBPlusPlus as KLUCBPlusPlus
 from klucb._policies.lucb.policy import KLLUCB as KLLUCB
 from klucb._policies.thompson.policy import Thompson as Thompson
 from klucb._policies.threshold.policy import ThresholdPolicy as ThresholdPolicy
+from klucb._policies.tracking.policy import TrackAndStop as TrackAndStop

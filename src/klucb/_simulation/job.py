@@ -1,20 +1,22 @@
 """A simulation's runs, as a task that a thread or another machine can play."""
 
+import copy
 import dataclasses
 import operator
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from klucb._arguments.arrays import Floats
-from klucb._arguments.errors import warn_of_zero
-from klucb._policies.contract import handle_of
+from klucb._arguments.errors import describe_range, warn_of_zero
+from klucb._policies.contract import check_policy, handle_of
 from klucb._policies.engines.base import Engine
 from klucb._simulation.copies import reseeded_copy
 from klucb._simulation.problems import Problem
 from klucb._simulation.run import ForeignEngine, Run
+
+Records = dict[str, NDArray[Any]]  # each has a row for each run
 
 # A run returns to Python about this often, to notice Ctrl-C and report progress.
 _SECONDS_PER_STRETCH = 0.02
@@ -28,6 +30,12 @@ class Watch:
         self.runs: dict[int, float] = {}  # played so far by the task that starts at each run
         self.on_progress = on_progress
 
+    def report(self, first: int, runs: float) -> None:
+        """Note how many runs a task has played."""
+        self.runs[first] = runs
+        if self.on_progress:
+            self.on_progress()
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Watch, ()
 
@@ -40,64 +48,120 @@ def labels_of(policy: Any) -> list[Any] | None:
     return list(arms) if isinstance(arms, Iterable) else None
 
 
+def positions_of(policy: Any, size: int) -> Callable[[str, Any], int]:
+    """Return a function that finds the position of an arm, which a member of the policy gave."""
+    positions = {label: i for i, label in enumerate(labels_of(policy) or range(size))}
+
+    def position(member: str, arm: Any) -> int:
+        try:
+            return positions[operator.index(arm) if isinstance(arm, np.ndarray) else arm]
+        except (KeyError, TypeError):
+            raise ValueError(
+                f"policy.{member} must return one of the {size} arms, got {arm!r}"
+            ) from None
+
+    return position
+
+
+def check_match(policy: Any, problem: Problem) -> None:
+    """Refuse a policy that cannot play this problem from its start."""
+    check_policy(policy)
+    arms, labels = problem.means.shape[-1], labels_of(policy)
+    if labels is not None and len(labels) != arms:
+        raise ValueError(f"policy must have the problem's {arms} arms, got {len(labels)}")
+    if not (handle := handle_of(policy)):
+        return
+    if policy.t != 1:
+        raise ValueError(f"policy must be unplayed, got one at t={policy.t}")
+    low, high = policy.family._range
+    advice = "low= and high=" if "low" in handle.settings() else "family="
+    for _, phase in problem._phases():
+        if phase._support and not low <= phase._support[0] <= phase._support[1] <= high:
+            raise ValueError(
+                f"problem must pay rewards in the policy's range {describe_range(low, high)}, "
+                f"got rewards in {describe_range(*phase._support)}; give the policy a {advice}"
+            )
+
+
 @dataclasses.dataclass(frozen=True)
 class Job:
-    """Everything that determines the results."""
+    """Everything that determines the results. Subclasses say what to keep of each run."""
 
     policy: Any
     problem: Problem
     times: NDArray[np.int64]
     seed: int
 
-    def play(self, first: int, last: int, watch: Watch) -> tuple[Floats, NDArray[np.int64]]:
-        """Return the regret and the pulls of runs `first` to `last - 1`."""
-        horizon, phases = int(self.times[-1]), self.problem._phases()
-        ends = [min(start - 1, horizon) for start, _ in phases[1:]] + [horizon]
-        gaps = [problem.means.max() - problem.means for _, problem in phases]
-        regret = np.empty((last - first, self.times.size))
-        pulls = np.empty((last - first, gaps[0].size), np.int64)
-        positive = handle_of(self.policy) and self.policy.family._positive
-        for row, number in enumerate(range(first, last)):
+    stops: ClassVar[bool] = False  # when the policy is done
+
+    def blank(self, runs: int) -> Records:
+        """Return the arrays for so many runs."""
+        raise NotImplementedError
+
+    def record(self, row: Records, run: Run, policy: Any, problem: Problem) -> None:
+        """Fill in a finished run's row of each array."""
+        raise NotImplementedError
+
+    @property
+    def compiled(self) -> bool:
+        """Whether its runs are played without the GIL."""
+        handle = handle_of(self.policy)
+        return bool(handle and handle.compiled and self.problem._compiled)
+
+    def play(self, first: int, last: int, watch: Watch) -> Records:
+        """Return the records of runs `first` to `last - 1`."""
+        horizon, records = int(self.times[-1]), self.blank(last - first)
+        handle = handle_of(self.policy)
+        # The answer is read from a policy that has taken the run's engine for its own.
+        template = copy.deepcopy(self.policy) if handle and self.stops else self.policy
+        positive = handle and template.family._positive
+        for place, number in enumerate(range(first, last)):
+            problem = self.problem._of_run(number)
+            phases = problem._phases()
+            ends = [min(start - 1, horizon) for start, _ in phases[1:]] + [horizon]
             seeds = np.random.SeedSequence(self.seed, spawn_key=(number,))
             generator = np.random.PCG64(seeds)
             keys = generator.random_raw(len(phases)).tolist()  # before any policy can use it
-            engine = self._engine(gaps[0].size, seeds, generator)
-            run = Run(engine, self.times)
-            for (_, problem), gap, end, key in zip(phases, gaps, ends, keys, strict=True):
-                run.begin_phase(problem._source(key), gap, end)
+            policy, engine = self._player(template, problem.means.shape[-1], seeds, generator)
+            row = {name: array[place : place + 1] for name, array in records.items()}
+            run = Run(engine, self.times, row.get("checkpoint_pulls"), self.stops)
+            for (_, phase), end, key in zip(phases, ends, keys, strict=True):
+                run.begin_phase(phase._source(key), phase._gaps, end)
                 over = False
                 while not over:
                     if watch.stopped:
-                        return regret, pulls
+                        return records
                     over = run.advance(_SECONDS_PER_STRETCH)
-                    watch.runs[first] = row + run.played / horizon
-                    if watch.on_progress:
-                        watch.on_progress()
-            regret[row], pulls[row] = run.regret, run.pulls
+                    watch.report(
+                        first, place + (1 if over and self.stops else run.played / horizon)
+                    )
+            self.record(row, run, policy, problem)
             if positive and ((engine.sum_array == 0) & (engine.count_array > 0)).any():
-                warn_of_zero(3)
-        return regret, pulls
+                warn_of_zero(5)
+        return records
 
-    def _engine(
-        self, size: int, seeds: np.random.SeedSequence, generator: np.random.BitGenerator
-    ) -> Engine:
-        policy, handle = self.policy, handle_of(self.policy)
-        if not (handle and handle.compiled):
+    def _player(
+        self,
+        policy: Any,
+        size: int,
+        seeds: np.random.SeedSequence,
+        generator: np.random.BitGenerator,
+    ) -> tuple[Any, Engine]:
+        """Return one run's engine, and the policy that it plays for."""
+        handle = handle_of(policy)
+        if copied := not (handle and handle.compiled):
             policy = reseeded_copy(policy, seeds)
             handle = handle_of(policy)
-        if engine := handle and handle.fresh_engine(generator):
-            return engine
-        labels = labels_of(policy) or list(range(size))
-        positions = {label: position for position, label in enumerate(labels)}
+        if engine := handle and handle.fresh_engine(generator, adopt=copied or self.stops):
+            return policy, engine
+        labels, position = labels_of(policy) or range(size), positions_of(policy, size)
 
-        def select() -> int:
-            arm = policy.select()
-            try:
-                key = operator.index(arm) if isinstance(arm, np.ndarray) else arm
-                return positions[key]
-            except (KeyError, TypeError):
-                raise ValueError(
-                    f"policy.select() must return one of the {size} arms, got {arm!r}"
-                ) from None
+        def update(arm: int, reward: float) -> bool:
+            policy.update(labels[arm], reward)
+            return self.stops and policy.done
 
-        return ForeignEngine(size, generator, select, lambda i, x: policy.update(labels[i], x))
+        engine = ForeignEngine(
+            size, generator, lambda: position("select()", policy.select()), update
+        )
+        engine.done = self.stops and policy.done
+        return policy, engine

@@ -22,6 +22,8 @@ from klucb.theory import burnetas_katehakis_constant, lai_robbins_constant
 
 # Beyond this, rounding would soon show in a sum of counts.
 _LARGEST_COUNT = 1e12
+# Among a run's streams, one that no policy's generator will get.
+_PRIOR_STREAM = 2**32 - 1
 
 
 class Problem:
@@ -39,6 +41,18 @@ class Problem:
     def _source(self, key: int) -> sources.Source:
         """Return one run's rewards, which a 64-bit key determines."""
         raise NotImplementedError
+
+    @functools.cached_property
+    def _gaps(self) -> Floats:
+        return np.asarray(self._means.max() - self._means)
+
+    def _drawn(self, runs: int, seed: int) -> Problem:
+        """Return the problem with every run's means settled."""
+        return self
+
+    def _of_run(self, number: int) -> Problem:
+        """Return what one run of a drawn problem plays."""
+        return self
 
     def _phases(self) -> list[tuple[int, Problem]]:
         """Return each stationary problem in turn, with the round in which it starts."""
@@ -60,7 +74,9 @@ def as_problem(problem: Any) -> Problem:
     if isinstance(problem, Problem):
         return problem
     if callable(problem):
-        raise TypeError(f"problem needs means: wrap it in klucb.Sampler, got {problem!r}")
+        raise TypeError(
+            f"problem needs means: wrap it in klucb.Sampler or klucb.Prior, got {problem!r}"
+        )
     return Arms(problem)
 
 
@@ -124,6 +140,70 @@ class Arms(Problem):
 
     def _rate(self) -> float | None:
         return lai_robbins_constant(self._means, family=self._family)
+
+
+class Prior(Problem):
+    """A problem with new means for each run, whose mean regret is the Bayesian regret.
+
+    Parameters
+    ----------
+    means : array_like or callable
+        A row for each run, or a function that draws one row from a NumPy generator.
+    family : Family, optional
+        As for `Arms`.
+
+    Examples
+    --------
+    >>> import klucb
+    >>> uniform = klucb.Prior(lambda rng: rng.random(3))
+    >>> klucb.simulate(klucb.Thompson(3), uniform, 1000, runs=5).means.shape
+    (5, 3)
+    """
+
+    def __init__(
+        self,
+        means: ArrayLike | Callable[[np.random.Generator], ArrayLike],
+        family: Family | None = None,
+    ) -> None:
+        self._family, self._draw = _resolve(family), means if callable(means) else None
+        if not callable(means):
+            self._means = _frozen("means", means, 2, "a row for each run")
+            self._support = Arms(self._means.ravel(), family=self._family)._support
+
+    @property
+    def means(self) -> Floats:
+        """A row of means for each run, if they were given. A result has those that were drawn."""
+        if self._draw:
+            raise AttributeError("this Prior draws its means: read them from a result")
+        return self._means
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._draw or self._means, self._family)
+
+    def _drawn(self, runs: int, seed: int) -> Problem:
+        if not self._draw:
+            if runs != len(self._means):
+                raise ValueError(f"runs must be the prior's {len(self._means)} rows, got {runs}")
+            return self
+        rows: list[Floats] = []
+        for number in range(runs):
+            seeds = np.random.SeedSequence(seed, spawn_key=(number, _PRIOR_STREAM))
+            rows.append(np.array(doubles("means", self._draw(np.random.default_rng(seeds)))))
+            if rows[-1].ndim != 1 or rows[-1].shape != rows[0].shape:
+                raise ValueError(
+                    "means must give one number for each arm, as many in every run, "
+                    f"got shape {rows[-1].shape} in run {number}"
+                )
+        return Prior(rows, self._family)
+
+    def _of_run(self, number: int) -> Problem:
+        return Arms(self._means[number], family=self._family)
+
+    def _description(self) -> dict[str, Any]:
+        return super()._description() | {"family": self._family._state()}
+
+    def __repr__(self) -> str:
+        return f"<Prior with means from {self._draw!r}>" if self._draw else super().__repr__()
 
 
 class RewardTable(Problem):
@@ -298,6 +378,8 @@ class Changing(Problem):
                 f"changes must be {len(self._problems) - 1} increasing rounds, one for each "
                 f"problem after the first, got {reprlib.repr(self._starts[1:])}"
             )
+        if any(isinstance(problem, Prior) for problem in self._problems):
+            raise TypeError("problems must each have fixed means, got a Prior")
         shapes = [problem.means.shape for problem in self._problems]
         if len(set(shapes)) > 1 or len(shapes[0]) > 1:
             raise ValueError(f"problems must be stationary with the same arms, got shapes {shapes}")

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
-import json
-import os
-import zipfile
-import zlib
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from klucb._arguments.arrays import Floats, doubles, within
+from klucb._simulation.archive import check_kind, read_archive, write_archive
 from klucb._support.extras import require
-from klucb._support.files import Path, replacing
-from klucb._support.state import State, check_header, field, header
+from klucb._support.files import Path
+from klucb._support.state import State, field, header
 from klucb._support.text import text_table
 
 _ARRAYS = ("times", "regret", "pulls")
+
+
+def standard_error_of(samples: Floats) -> Floats:
+    """Return the standard error of the mean of the rows; NaN if there is only one."""
+    if len(samples) == 1:
+        return np.full(samples.shape[1:], np.nan)
+    return np.asarray(samples.std(axis=0, ddof=1) / np.sqrt(len(samples)))
 
 
 class Result:
@@ -33,6 +37,8 @@ class Result:
         Each run's pulls of each arm at the horizon.
     settings : dict
         The policy, the problem and the versions that gave them.
+    checkpoint_pulls : ndarray, shape (runs, C, K), optional
+        The pulls at each checkpoint, if they were asked for.
 
     Examples
     --------
@@ -43,9 +49,15 @@ class Result:
     """
 
     def __init__(
-        self, times: NDArray[np.int64], regret: Floats, pulls: NDArray[np.int64], settings: State
+        self,
+        times: NDArray[np.int64],
+        regret: Floats,
+        pulls: NDArray[np.int64],
+        settings: State,
+        checkpoint_pulls: NDArray[np.int64] | None = None,
     ) -> None:
         self.times, self.regret, self.pulls, self.settings = times, regret, pulls, settings
+        self.checkpoint_pulls = checkpoint_pulls
 
     @property
     def seed(self) -> int:
@@ -54,7 +66,7 @@ class Result:
 
     @property
     def means(self) -> Floats:
-        """The problem's means."""
+        """The problem's means: for a `Prior`, a row for each run."""
         return np.array(self.settings["problem"]["means"])
 
     @property
@@ -71,10 +83,7 @@ class Result:
     @property
     def standard_error(self) -> Floats:
         """The standard error of `mean`; NaN for a single run."""
-        runs = len(self.regret)
-        if runs == 1:
-            return np.full(self.times.size, np.nan)
-        return np.asarray(self.regret.std(axis=0, ddof=1) / np.sqrt(runs))
+        return standard_error_of(self.regret)
 
     def quantile(self, q: ArrayLike) -> Floats:
         """Return the regret's quantiles over the runs.
@@ -160,10 +169,7 @@ class Result:
         >>> result = klucb.simulate(klucb.KLUCB(2), [1, 0], 1000, runs=5, checkpoints=[10])
         >>> result.save("result.npz")
         """
-        state = self.__getstate__()
-        arrays = {name: state.pop(name) for name in _ARRAYS}
-        with replacing(path) as file:
-            np.savez(file, **arrays, header=np.frombuffer(json.dumps(state).encode(), np.uint8))
+        write_archive(path, self.__getstate__())
 
     @classmethod
     def load(cls, path: Path) -> Result:
@@ -188,28 +194,17 @@ class Result:
         array([1., 1.])
         """
         result = cls.__new__(cls)
-        with open(path, "rb") as file:
-            try:
-                with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-                    state = json.loads(archive["header"].tobytes())
-                    check_header(state)
-                    result.__setstate__(state | {name: archive[name] for name in _ARRAYS})
-            except (
-                ValueError, KeyError, EOFError, OSError, RuntimeError, MemoryError,
-                AttributeError, zipfile.BadZipFile, zlib.error,
-            ) as error:  # fmt: skip
-                raise ValueError(
-                    f"cannot load a result from {os.fspath(path)!r}: {error}"
-                ) from None
+        read_archive(path, "a result", result.__setstate__)
         return result
 
     def __getstate__(self) -> State:
         arrays = {name: getattr(self, name) for name in _ARRAYS}
+        if self.checkpoint_pulls is not None:
+            arrays["checkpoint_pulls"] = self.checkpoint_pulls
         return header("Result") | {"settings": self.settings} | arrays
 
     def __setstate__(self, state: State) -> None:
-        if (kind := check_header(state)) != "Result":
-            raise ValueError(f"kind must be 'Result', got {kind!r}")
+        check_kind(state, "Result")
         times, regret, pulls = arrays = [field(state, name, np.ndarray) for name in _ARRAYS]
         layout = [(array.dtype.kind, array.ndim) for array in arrays]
         if layout != [("i", 1), ("f", 2), ("i", 2)] or regret.shape != (len(pulls), len(times)):
@@ -219,4 +214,7 @@ class Result:
         field(field(settings, "problem", dict), "means", list)
         field(settings, "seed", int)
         field(settings, "rate", float, type(None))
-        self.times, self.regret, self.pulls, self.settings = times, regret, pulls, settings
+        history, shape = state.get("checkpoint_pulls"), (*regret.shape, pulls.shape[1])
+        if history is not None and (history.dtype.kind, history.shape) != ("i", shape):
+            raise ValueError(f"checkpoint_pulls must be {shape} integers, got {history.shape}")
+        Result.__init__(self, times, regret, pulls, settings, history)

@@ -17,7 +17,13 @@ class Run:
     pulls: NDArray[np.int64]
     played: int
     draws: int
-    def __init__(self, engine: Engine, times: NDArray[np.int64]) -> None: ...
+    def __init__(
+        self,
+        engine: Engine,
+        times: NDArray[np.int64],
+        history: NDArray[np.int64] | None = ...,
+        stops: bool = ...,
+    ) -> None: ...
     def begin_phase(
         self, source: Source, gaps: Floats, end: int, allowance: float = ...
     ) -> None: ...

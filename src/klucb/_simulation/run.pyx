@@ -7,6 +7,7 @@ cimport numpy as cnp
 from cpython.time cimport monotonic
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
+from libc.string cimport memcpy
 
 from klucb._policies.engines.base cimport Engine, Leap, checked
 from klucb._simulation.coast cimport MOST_COASTING, Coast, coast_on
@@ -30,7 +31,7 @@ cdef enum:
 
 
 cdef class ForeignEngine(Engine):
-    """A policy in Python, as select() -> position and update(position, reward)."""
+    """A policy in Python, as select() -> position and update(position, reward) -> done."""
 
     cdef object select, update
 
@@ -49,7 +50,7 @@ cdef class ForeignEngine(Engine):
 
     cdef int learn(self, Py_ssize_t arm, double reward) except -1 nogil:
         with gil:
-            self.update(arm, reward)
+            self.done = self.update(arm, reward)
         return 0
 
 
@@ -60,30 +61,36 @@ cdef inline double pulls_per_margin(const Leap* leap, double floor) noexcept nog
 
 @cython.final
 cdef class Run:
-    """The path depends neither on the checkpoints nor on where `advance` pauses."""
+    """The path depends neither on the checkpoints nor on where `advance` pauses.
+
+    `history`, if given, receives the pulls at each checkpoint. If `stops`, the run ends as soon as
+    the engine is done.
+    """
 
     cdef Engine engine
     cdef Source source
     cdef readonly cnp.ndarray regret, pulls
     cdef readonly int64_t played
     cdef readonly int64_t draws  # choices, and rewards or sums of them: what the run has cost
-    cdef cnp.ndarray time_array, gap_array, earlier_array
+    cdef cnp.ndarray time_array, gap_array, earlier_array, history
     cdef int64_t* counts
     cdef const int64_t* times
     cdef Py_ssize_t reached, checkpoints
     cdef int64_t end  # of the current phase
     cdef double earlier_regret
     cdef int calm  # steps since any arm paid other than its floor
-    cdef bint coasting
+    cdef bint coasting, stops
     cdef Coast coast
 
-    def __init__(self, Engine engine not None, times):
-        self.engine = engine
+    def __init__(self, Engine engine not None, times, history=None, stops=False):
+        self.engine, self.stops = engine, stops
         self.time_array = checked(times, cnp.NPY_INT64, -1)
         self.times = <int64_t*>cnp.PyArray_DATA(self.time_array)
         self.checkpoints = self.time_array.size
         self.regret, self.pulls = np.zeros(self.checkpoints), np.zeros(engine.size, np.int64)
         self.counts = <int64_t*>cnp.PyArray_DATA(self.pulls)
+        if history is not None:
+            self.history = checked(history, cnp.NPY_INT64, self.checkpoints * engine.size)
 
     def begin_phase(self, Source source not None, gaps, int64_t end, allowance=FIRST_ALLOWANCE):
         """Draw from `source`, whose arms have these gaps, until `end` rounds are played."""
@@ -102,7 +109,7 @@ cdef class Run:
         if self.engine.calls_python or self.source.calls_python:
             each = MOST_DRAWS
         with nogil:
-            while self.played < self.end:
+            while not self.over():
                 steps += each
                 if self.coasting:
                     self.go_on_coasting()
@@ -112,7 +119,10 @@ cdef class Run:
                     if monotonic() > deadline:
                         break
                     due = steps + self.draws + MOST_DRAWS
-        return self.played == self.end
+        return self.over()
+
+    cdef inline bint over(self) noexcept nogil:
+        return self.played == self.end or (self.stops and self.engine.done)
 
     cdef inline double loss(self, Py_ssize_t arm, int64_t undone) noexcept nogil:
         """An arm's regret in this phase, before its last `undone` pulls."""
@@ -134,15 +144,20 @@ cdef class Run:
     cdef inline void count(self, Py_ssize_t arm, int64_t pulls) noexcept nogil:
         """Count pulls of one arm, and record the checkpoints among them."""
         cdef double others
+        cdef int64_t undone
+        cdef int64_t* row
         self.counts[arm] += pulls
         self.played += pulls
         if not self.at_checkpoint():
             return
         others = self.regret_without(arm)
         while self.at_checkpoint():
-            (<double*>cnp.PyArray_DATA(self.regret))[self.reached] = others + self.loss(
-                arm, self.played - self.times[self.reached]
-            )
+            undone = self.played - self.times[self.reached]
+            (<double*>cnp.PyArray_DATA(self.regret))[self.reached] = others + self.loss(arm, undone)
+            if self.history is not None:
+                row = <int64_t*>cnp.PyArray_DATA(self.history) + self.reached * self.engine.size
+                memcpy(row, self.counts, self.engine.size * sizeof(int64_t))
+                row[arm] -= undone
             self.reached += 1
 
     cdef inline int step(self) except -1 nogil:

@@ -1,38 +1,66 @@
-"""`simulate`: check a job, distribute its runs, and gather the results."""
+"""`simulate` and `compare`: policies' regret on a problem."""
 
 from __future__ import annotations
 
-import concurrent.futures
-import contextlib
 import copy
-import importlib.util
-import itertools
-import os
-import sys
-from collections.abc import Iterator
+import dataclasses
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from klucb._arguments.arrays import Floats, numeric
-from klucb._arguments.errors import describe_range
-from klucb._arguments.numbers import MOST_ROUNDS, generator_from, whole
-from klucb._policies.contract import check_policy, handle_of
-from klucb._simulation.job import Job, Watch, labels_of
+from klucb._arguments.arrays import numeric
+from klucb._arguments.errors import shown
+from klucb._arguments.numbers import MOST_ROUNDS, whole
+from klucb._policies.contract import handle_of
+from klucb._simulation.job import Job, Records, check_match, labels_of
+from klucb._simulation.pool import check_memory, entropy, play_all
 from klucb._simulation.problems import Problem, as_problem
 from klucb._simulation.result import Result
-from klucb._support.extras import require
+from klucb._simulation.run import Run
+from klucb._simulation.study import Study, check_names
 from klucb._version import __version__
 
+Named = Mapping[str, Any]
 _DEFAULT_CHECKPOINTS = 100
-_TASKS_PER_WORKER = 16
-_EXECUTOR_TASKS = 256
-_MOST_WORKERS = 1024
 
 
-class _TooLargeError(MemoryError, ValueError):
-    """The arguments ask for more than the machine has."""
+@dataclasses.dataclass(frozen=True)
+class RegretJob(Job):
+    """Keeps each run's regret and pulls."""
+
+    checkpoint_pulls: bool
+
+    def blank(self, runs: int) -> Records:
+        """Return the arrays for so many runs."""
+        checkpoints, arms = self.times.size, self.problem.means.shape[-1]
+        records: Records = {"regret": np.empty((runs, checkpoints))}
+        records["pulls"] = np.empty((runs, arms), np.int64)
+        if self.checkpoint_pulls:
+            records["checkpoint_pulls"] = np.empty((runs, checkpoints, arms), np.int64)
+        return records
+
+    def record(self, row: Records, run: Run, policy: Any, problem: Problem) -> None:
+        """Fill in a finished run's row of each array."""
+        row["regret"][0], row["pulls"][0] = run.regret, run.pulls
+
+    def result(self, records: Records) -> Result:
+        """Return the records, with the settings that gave them."""
+        described: dict[str, Any] = {"kind": type(self.policy).__name__}
+        if handle := handle_of(self.policy):
+            described |= {"arms": list(self.policy.arms), "settings": handle.settings()}
+        settings = {
+            "policy": described,
+            "problem": self.problem._description(),
+            "horizon": int(self.times[-1]),
+            "runs": len(records["pulls"]),
+            "seed": self.seed,
+            "rate": self.problem._rate(),
+            "klucb": __version__,
+            "numpy": np.__version__,
+        }
+        return Result(self.times, settings=settings, **records)
 
 
 def simulate(
@@ -46,6 +74,7 @@ def simulate(
     workers: int | None = None,
     executor: Any = None,
     progress: bool | None = None,
+    checkpoint_pulls: bool = False,
 ) -> Result:
     """Play copies of an unplayed policy on a problem, and return their regret.
 
@@ -54,7 +83,7 @@ def simulate(
     policy : Policy or object
         One of ours, or any object with `select()` and `update(arm, reward)`.
     problem : problem or array_like
-        Such as `Arms` or `RewardTable`. A bare sequence of means is Bernoulli arms.
+        Such as `Arms`, `Prior` or `RewardTable`. A bare sequence of means is Bernoulli arms.
     horizon : int
         The rounds in a run, at most 2**53. A whole float such as 1e9 will do.
     runs : int, default 100
@@ -70,6 +99,8 @@ def simulate(
         Takes the runs in place of those threads.
     progress : bool, optional
         Whether to show a bar: by default, on long jobs in a terminal or notebook.
+    checkpoint_pulls : bool, default False
+        Whether to keep each arm's pulls at every checkpoint: runs x checkpoints x arms numbers.
 
     Returns
     -------
@@ -83,75 +114,100 @@ def simulate(
     >>> result.pulls.sum(axis=1).tolist()
     [1000, 1000, 1000, 1000, 1000]
     """
-    problem = as_problem(problem)
-    horizon = whole("horizon", horizon, 1, MOST_ROUNDS)
-    runs = whole("runs", runs, 1)
-    _check_match(policy, problem)
-    handle = handle_of(policy)
-    if hasattr(executor, "get_executor"):  # a Dask client
-        executor = executor.get_executor()
-    if executor is not None and not callable(getattr(executor, "submit", None)):
-        raise TypeError(f"executor must be a concurrent.futures executor, got {executor!r}")
-    if workers is not None:
-        workers = min(whole("workers", workers, 1), _MOST_WORKERS, runs)
-    elif handle and handle.compiled and problem._compiled:
-        workers = min(_cores(), runs)
-    else:
-        workers = 1  # Python code gains nothing from threads, and may not expect them
-    times = _times(checkpoints, horizon, [start for start, _ in problem._phases()[1:]])
-    arms = problem.means.shape[-1]
-    _check_memory(f"runs={runs} with {times.size} checkpoints", runs * (times.size + arms))
-    job = Job(copy.deepcopy(policy), problem, times, _entropy(seed))
-
-    with _watching(progress, runs) as watch:
-        if executor is not None:
-            regret, pulls = _distribute(job, runs, executor, _EXECUTOR_TASKS, watch)
-        elif workers == 1:
-            regret, pulls = job.play(0, runs, watch)
-        else:
-            with concurrent.futures.ThreadPoolExecutor(workers) as pool:
-                regret, pulls = _distribute(job, runs, pool, workers * _TASKS_PER_WORKER, watch)
-
-    described: dict[str, Any] = {"kind": type(policy).__name__}
-    if handle:
-        described |= {"arms": list(policy.arms), "settings": handle.settings()}
-    settings = {
-        "policy": described,
-        "problem": problem._description(),
-        "horizon": horizon,
-        "runs": runs,
-        "seed": job.seed,
-        "rate": problem._rate(),
-        "klucb": __version__,
-        "numpy": np.__version__,
-    }
-    return Result(times, regret, pulls, settings)
+    options = runs, seed, checkpoints, workers, executor, progress, checkpoint_pulls
+    return _results({"": policy}, problem, horizon, *options)[""]
 
 
-def _check_match(policy: Any, problem: Problem) -> None:
-    check_policy(policy)
-    arms, labels = problem.means.shape[-1], labels_of(policy)
-    if labels is not None and len(labels) != arms:
-        raise ValueError(f"policy must have the problem's {arms} arms, got {len(labels)}")
-    if not (handle := handle_of(policy)):
-        return
-    if policy.t != 1:
-        raise ValueError(f"policy must be unplayed, got one at t={policy.t}")
-    low, high = policy.family._range
-    advice = "low= and high=" if "low" in handle.settings() else "family="
-    for _, phase in problem._phases():
-        if phase._support and not low <= phase._support[0] <= phase._support[1] <= high:
+def compare(
+    policies: Named,
+    problem: Problem | ArrayLike,
+    horizon: float,
+    *,
+    runs: int = 100,
+    seed: Any = None,
+    checkpoints: int | ArrayLike | None = None,
+    workers: int | None = None,
+    executor: Any = None,
+    progress: bool | None = None,
+    checkpoint_pulls: bool = False,
+) -> Study:
+    """Simulate several policies on the same luck, so that their differences are precise.
+
+    Each result is what `simulate` gives for that policy and seed, whatever the other policies.
+
+    Parameters
+    ----------
+    policies : mapping of str to policy
+        Unplayed policies with the same arms, by name.
+    problem, horizon, runs, seed, checkpoints, workers, executor, progress, checkpoint_pulls
+        As for `simulate`.
+
+    Returns
+    -------
+    Study
+        A `Result` for each name.
+
+    Examples
+    --------
+    >>> import klucb
+    >>> policies = {"UCB": klucb.UCB(2), "KL-UCB": klucb.KLUCB(2)}
+    >>> study = klucb.compare(policies, [0.9, 0.8], 10_000, seed=0)
+    >>> mean, standard_error = study.difference("UCB", "KL-UCB")
+    >>> bool(mean[-1] > 10 * standard_error[-1])
+    True
+    """
+    check_names("policies", policies)
+    known = {name: arms for name, policy in policies.items() if (arms := labels_of(policy))}
+    for name, arms in known.items():
+        if arms != known[first := next(iter(known))]:
             raise ValueError(
-                f"problem must pay rewards in the policy's range {describe_range(low, high)}, "
-                f"got rewards in {describe_range(*phase._support)}; give the policy a {advice}"
+                f"policies must have the same arms, got {shown(known[first])} for {first!r} "
+                f"and {shown(arms)} for {name!r}"
             )
+    options = runs, seed, checkpoints, workers, executor, progress, checkpoint_pulls
+    return Study(_results(policies, problem, horizon, *options))
+
+
+def _results(
+    policies: Named,
+    problem: Any,
+    horizon: float,
+    runs: int,
+    seed: Any,
+    checkpoints: Any,
+    workers: int | None,
+    executor: Any,
+    progress: bool | None,
+    checkpoint_pulls: bool,
+) -> dict[str, Result]:
+    problem, horizon = as_problem(problem), whole("horizon", horizon, 1, MOST_ROUNDS)
+    runs, seed = whole("runs", runs, 1), entropy(seed)
+    times = _times(checkpoints, horizon, [start for start, _ in problem._phases()[1:]])
+    size = f"runs={runs} with {times.size} checkpoints"
+    check_memory(size, runs * times.size)
+    problem = problem._drawn(runs, seed)
+    each = times.size + problem.means.shape[-1] * (1 + times.size * bool(checkpoint_pulls))
+    check_memory(size, len(policies) * runs * each)
+    for name, policy in policies.items():
+        try:
+            check_match(policy, problem)
+        except (TypeError, ValueError) as error:
+            if name:
+                error.args = (f"policies[{name!r}]: {error}",)
+            raise
+    jobs = [
+        RegretJob(copy.deepcopy(policy), problem, times, seed, bool(checkpoint_pulls))
+        for policy in policies.values()
+    ]
+    played = play_all(jobs, runs, workers, executor, progress)
+    return dict(zip(policies, map(RegretJob.result, jobs, played), strict=True))
 
 
 def _times(checkpoints: Any, horizon: int, changes: list[int]) -> NDArray[np.int64]:
     given = numeric("checkpoints", _DEFAULT_CHECKPOINTS if checkpoints is None else checkpoints)
     if given.ndim == 0:
         count = min(whole("checkpoints", given.item(), 1), horizon)
-        _check_memory(f"checkpoints={count}", 4 * count)
+        check_memory(f"checkpoints={count}", 4 * count)
         marks = [np.geomspace(horizon, 1, count).round(), changes, np.subtract(changes, 1)]
         rounds = np.minimum(np.concatenate(marks), horizon)
     else:
@@ -161,76 +217,3 @@ def _times(checkpoints: Any, horizon: int, changes: list[int]) -> NDArray[np.int
             found = given[wrong][0].item() if wrong.any() else given.shape
             raise ValueError(f"checkpoints must list whole rounds in [1, {horizon}], got {found!r}")
     return np.union1d(rounds, [horizon]).astype(np.int64)
-
-
-def _check_memory(arguments: str, numbers: int) -> None:
-    try:
-        memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    except (AttributeError, ValueError, OSError):
-        memory = 2**40  # where there is no sysconf, an allocation that is too large fails at once
-    if 8 * numbers > 0.8 * memory:
-        raise _TooLargeError(
-            f"results must fit in memory ({memory / 2**30:.0f} GiB), "
-            f"got {arguments}, which need {8 * numbers // 2**30} GiB"
-        )
-
-
-def _cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
-def _entropy(seed: Any) -> int:
-    """Return one integer that gives the same results as `seed`."""
-    if isinstance(seed, int | np.integer):
-        return whole("seed", seed, 0)
-    return int.from_bytes(generator_from(seed).bytes(16), "little")
-
-
-@contextlib.contextmanager
-def _watching(progress: bool | None, runs: int) -> Iterator[Watch]:
-    """Yield a watch that draws a progress bar, if one is wanted."""
-    shown = progress
-    if progress is None:
-        interactive = "ipykernel" in sys.modules or (sys.stderr and sys.stderr.isatty())
-        shown = bool(interactive and importlib.util.find_spec("tqdm"))
-    if not shown:
-        yield Watch()
-        return
-    layout = "{percentage:3.0f}%|{bar}| {n:.1f}/{total} runs [{elapsed}<{remaining}]"
-    tqdm = require("tqdm.auto", "progress").tqdm
-    with tqdm(
-        total=runs, delay=0 if progress else 1, leave=bool(progress), bar_format=layout
-    ) as bar:
-        watch = Watch(lambda: bar.update(sum(watch.runs.copy().values()) - bar.n))
-        yield watch
-
-
-def _distribute(
-    job: Job, runs: int, executor: concurrent.futures.Executor, tasks: int, watch: Watch
-) -> tuple[Floats, NDArray[np.int64]]:
-    regret = np.empty((runs, job.times.size))
-    pulls = np.empty((runs, job.problem.means.shape[-1]), np.int64)
-    tasks = min(tasks, runs)
-    redraw, watch.on_progress = watch.on_progress, None  # only this thread draws
-    pending = {}
-    try:
-        for first, last in itertools.pairwise(runs * i // tasks for i in range(tasks + 1)):
-            pending[executor.submit(job.play, first, last, watch)] = slice(first, last)
-        while pending:
-            # With no timeout, Ctrl-C could not end the wait on every platform.
-            done, _ = concurrent.futures.wait(pending, 0.1, concurrent.futures.FIRST_EXCEPTION)
-            if any(future.cancelled() for future in pending):  # `wait` may never hear of those
-                raise concurrent.futures.CancelledError("the executor cancelled some of the runs")
-            for future in done:
-                rows = pending.pop(future)
-                regret[rows], pulls[rows] = future.result()
-                watch.runs[rows.start] = rows.stop - rows.start
-            if redraw:
-                redraw()
-    finally:
-        watch.stopped = True
-        for future in pending:
-            future.cancel()
-    return regret, pulls

@@ -27,6 +27,7 @@ cdef class Engine:
     cdef list buffers
     cdef object bit_generator
     cdef bitgen_t* rng
+    cdef public bint done  # it has found what it was looking for
     cdef bint calls_python
     cdef bint first  # ties go to the lowest position
 

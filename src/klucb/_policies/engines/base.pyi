@@ -11,6 +11,7 @@ LARGEST_REWARD: float
 class Engine:
     size: int
     t: float
+    done: bool
     low: float
     high: float
     sum_array: Floats

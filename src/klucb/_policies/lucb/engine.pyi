@@ -12,5 +12,4 @@ class LUCBEngine(Engine):
     roles: Floats
     rounds: float
     owed: int
-    done: bool
     def restart(self) -> None: ...

@@ -11,6 +11,7 @@ from libc.stdlib cimport qsort
 
 from klucb._core.family cimport FORM_GAMMA
 from klucb._core.solver cimport bound
+from klucb._core.threshold cimport heuristic_stop
 from klucb._policies.engines.base cimport Engine
 
 cnp.import_array()
@@ -40,7 +41,6 @@ cdef class LUCBEngine(Engine):
     cdef readonly cnp.ndarray roles
     cdef public double rounds
     cdef public int owed  # rewards until the next round
-    cdef public bint done
     cdef double* role
     cdef Ranked* ranking
     cdef Py_ssize_t top
@@ -71,7 +71,7 @@ cdef class LUCBEngine(Engine):
     cdef double threshold(self) noexcept nogil:
         cdef double log_z
         if not self.proven:
-            return log(log(max(self.t - 1, 1.0)) + 1) - log(self.delta)
+            return heuristic_stop(self.t - 1, self.delta)
         log_z = log(405.5 * self.size) + 1.1 * log(self.rounds) - log(self.delta)
         return log_z + log(log_z)
 

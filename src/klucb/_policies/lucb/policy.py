@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from klucb._arguments.numbers import MOST_ROUNDS, non_negative, probability, whole
-from klucb._policies.abilities import Totals
+from klucb._policies.abilities import Search, Stopping, checked_stopping
 from klucb._policies.base import L, Ties, built_in
 from klucb._policies.lucb.engine import ANSWER, LUCBEngine
 from klucb._support.state import State, field, numbers
@@ -17,7 +17,7 @@ from klucb.families import Family, _resolve
 
 
 @built_in(command=None)
-class KLLUCB(Totals[L]):
+class KLLUCB(Search[L]):
     """KL-LUCB: find the best arms, whatever the regret.
 
     Call `select` and `update` until `done`, then read `best`. Once done, `select` returns an arm
@@ -54,7 +54,6 @@ class KLLUCB(Totals[L]):
     ['blue']
     """
 
-    _guess = "mean"
     _engine: LUCBEngine
 
     def __init__(
@@ -64,38 +63,22 @@ class KLLUCB(Totals[L]):
         *,
         delta: float = 0.05,
         epsilon: float = 0.0,
-        threshold: Literal["proven", "heuristic"] = "proven",
+        threshold: Stopping = "proven",
         family: Family | None = None,
         ties: Ties = "random",
         seed: Any = None,
     ) -> None:
-        if threshold not in ("proven", "heuristic"):
-            raise ValueError(f"threshold must be 'proven' or 'heuristic', got {threshold!r}")
         family = _resolve(family)
         settings = {
             "top": whole("top", top, 1, MOST_ROUNDS),
             "delta": probability("delta", delta),
             "epsilon": non_negative("epsilon", epsilon),
-            "threshold": threshold,
+            "threshold": checked_stopping(threshold),
         }
         self._setup(arms, family, seed, settings | {"family": family, "ties": ties})
 
-    @property
-    def done(self) -> bool:
-        """Whether `best` has reached the confidence asked for."""
-        with self._lock:
-            return self._engine.done
-
-    @property
-    def best(self) -> list[L]:
-        """The `top` arms, highest mean first: the answer once `done`, and a guess until then."""
-        with self._lock:
-            counts = self.counts
-            means = np.divide(
-                self.sums, counts, out=np.full(counts.size, -np.inf), where=counts > 0
-            )
-            order = np.lexsort((-means, self._engine.roles != ANSWER))
-            return [self.arms[position] for position in order[: self._settings["top"]]]
+    def _answers(self) -> list[int]:
+        return list(np.flatnonzero(self._engine.roles == ANSWER))
 
     def _build(self, size: int, generator: np.random.BitGenerator) -> LUCBEngine:
         return self._lucb(size, generator, self._settings["top"], self._settings["epsilon"])

@@ -1,0 +1,95 @@
+"""Track-and-Stop, which names the best arm in the fewest draws."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from klucb._arguments.numbers import probability, whole
+from klucb._policies.abilities import Search, Stopping, checked_stopping
+from klucb._policies.base import L, Ties, built_in
+from klucb._policies.tracking.engine import TrackingEngine
+from klucb._support.state import State, field, numbers
+from klucb.families import Family, _resolve
+
+
+@built_in(command=None)
+class TrackAndStop(Search[L]):
+    """Track-and-Stop: find the best arm, in the fewest draws as delta falls to 0.
+
+    Call `select` and `update` until `done`, then read `best`, a list of one arm. Once done,
+    `select` returns that arm. If the best arms tie, it is never done. Garivier and Kaufmann 2016.
+
+    Parameters
+    ----------
+    arms : int or iterable of str or int
+        A count K, for the labels 0 to K - 1, or the labels.
+    delta : float, default 0.05
+        The greatest chance of a wrong answer.
+    threshold : {"proven", "heuristic"}, default "proven"
+        The heuristic one stops several times sooner, with no proof.
+    family : Family, optional
+        The kind of rewards: by default Bernoulli, which suits any in [0, 1].
+    ties : {"random", "first"}, default "random"
+        Whether a tie goes to a uniform arm, or to the lowest position.
+    seed : optional
+        Anything that `numpy.random.default_rng` takes.
+
+    Examples
+    --------
+    >>> import klucb
+    >>> search = klucb.TrackAndStop(["red", "blue"], seed=0)
+    >>> while not search.done:
+    ...     arm = search.select()
+    ...     search.update(arm, {"red": 0.2, "blue": 0.8}[arm])
+    >>> search.best
+    ['blue']
+    """
+
+    _engine: TrackingEngine
+
+    def __init__(
+        self,
+        arms: int | Iterable[L],
+        *,
+        delta: float = 0.05,
+        threshold: Stopping = "proven",
+        family: Family | None = None,
+        ties: Ties = "random",
+        seed: Any = None,
+    ) -> None:
+        family = _resolve(family)
+        settings = {"delta": probability("delta", delta), "threshold": checked_stopping(threshold)}
+        self._setup(arms, family, seed, settings | {"family": family, "ties": ties})
+
+    def _answers(self) -> list[int]:
+        return [self._engine.leader] if self.done else []
+
+    def _build(self, size: int, generator: np.random.BitGenerator) -> TrackingEngine:
+        delta, proven = self._settings["delta"], self._settings["threshold"] == "proven"
+        return TrackingEngine(*self._common(size, generator), delta, proven)
+
+    def _stand_in(self, size: int) -> TrackingEngine:
+        if self.done and size == len(self._labels):
+            engine = self._build(size, self._generator)
+            self._recall(engine, self._memory())
+            return engine
+        # Guessed rewards must not end the search.
+        return TrackingEngine(*self._common(size, self._generator), 0, True)
+
+    def _memory(self) -> State:
+        return {"weights": self._engine.weights.tolist(), "answer": [*self._answers(), None][0]}
+
+    def _recall(self, engine: Any, memory: State) -> None:
+        if field(memory, "weights", list, type(None)) is None:
+            engine.restart()
+            return
+        engine.weights[:] = numbers(memory, "weights", engine.size, 0, 1)
+        answer = field(memory, "answer", int, type(None))
+        engine.done = answer is not None
+        engine.leader = whole("answer", answer or 0, 0, engine.size - 1)
+
+    def _rearrange(self, memory: State, origins: list[int]) -> State:
+        return {"weights": None}

@@ -1,0 +1,131 @@
+"""Sharing jobs' runs among threads or an executor, with a progress bar."""
+
+from __future__ import annotations
+
+import concurrent.futures
+import contextlib
+import functools
+import importlib.util
+import itertools
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from klucb._arguments.numbers import generator_from, whole
+from klucb._simulation.job import Job, Records, Watch
+from klucb._support.extras import require
+
+_TASKS_PER_WORKER = 16
+_EXECUTOR_TASKS = 256
+_MOST_WORKERS = 1024
+
+
+class _TooLargeError(MemoryError, ValueError):
+    """The arguments ask for more than the machine has."""
+
+
+def check_memory(arguments: str, numbers: int) -> None:
+    """Refuse results of more numbers than the machine can hold."""
+    try:
+        memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    except (AttributeError, ValueError, OSError):
+        memory = 2**40  # where there is no sysconf, an allocation that is too large fails at once
+    if 8 * numbers > 0.8 * memory:
+        raise _TooLargeError(
+            f"results must fit in memory ({memory / 2**30:.0f} GiB), "
+            f"got {arguments}, which need {8 * numbers // 2**30} GiB"
+        )
+
+
+def entropy(seed: Any) -> int:
+    """Return one integer that gives the same results as `seed`."""
+    if isinstance(seed, int | np.integer):
+        return whole("seed", seed, 0)
+    return int.from_bytes(generator_from(seed).bytes(16), "little")
+
+
+def play_all(
+    jobs: Sequence[Job], runs: int, workers: int | None, executor: Any, progress: bool | None
+) -> list[Records]:
+    """Return the records of each job's runs."""
+    if hasattr(executor, "get_executor"):  # a Dask client
+        executor = executor.get_executor()
+    if executor is not None and not callable(getattr(executor, "submit", None)):
+        raise TypeError(f"executor must be a concurrent.futures executor, got {executor!r}")
+    if workers is not None:
+        workers = min(whole("workers", workers, 1), _MOST_WORKERS)
+    played: list[Records] = []
+    with _bar(progress, runs * len(jobs)) as bar:
+        for job in jobs:
+            watch = Watch()
+            if bar is not None:
+                watch.on_progress = functools.partial(_draw, bar, watch, runs * len(played))
+            # Python code gains nothing from threads, and may not expect them.
+            threads = min(workers or (_cores() if job.compiled else 1), runs)
+            if executor is not None:
+                played.append(_distribute(job, runs, executor, _EXECUTOR_TASKS, watch))
+            elif threads == 1:
+                played.append(job.play(0, runs, watch))
+            else:
+                with concurrent.futures.ThreadPoolExecutor(threads) as pool:
+                    played.append(_distribute(job, runs, pool, threads * _TASKS_PER_WORKER, watch))
+    return played
+
+
+def _cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@contextlib.contextmanager
+def _bar(progress: bool | None, runs: int) -> Iterator[Any]:
+    """Yield a progress bar, or None if none is wanted."""
+    shown = progress
+    if progress is None:
+        interactive = "ipykernel" in sys.modules or (sys.stderr and sys.stderr.isatty())
+        shown = bool(interactive and importlib.util.find_spec("tqdm"))
+    if not shown:
+        yield None
+        return
+    layout = "{percentage:3.0f}%|{bar}| {n:.1f}/{total} runs [{elapsed}<{remaining}]"
+    tqdm = require("tqdm.auto", "progress").tqdm
+    with tqdm(
+        total=runs, delay=0 if progress else 1, leave=bool(progress), bar_format=layout
+    ) as bar:
+        yield bar
+
+
+def _draw(bar: Any, watch: Watch, earlier: int) -> None:
+    bar.update(earlier + sum(watch.runs.copy().values()) - bar.n)
+
+
+def _distribute(
+    job: Job, runs: int, executor: concurrent.futures.Executor, tasks: int, watch: Watch
+) -> Records:
+    records, tasks = job.blank(runs), min(tasks, runs)
+    redraw, watch.on_progress = watch.on_progress, None  # only this thread draws
+    pending = {}
+    try:
+        for first, last in itertools.pairwise(runs * i // tasks for i in range(tasks + 1)):
+            pending[executor.submit(job.play, first, last, watch)] = slice(first, last)
+        while pending:
+            # With no timeout, Ctrl-C could not end the wait on every platform.
+            done, _ = concurrent.futures.wait(pending, 0.1, concurrent.futures.FIRST_EXCEPTION)
+            if any(future.cancelled() for future in pending):  # `wait` may never hear of those
+                raise concurrent.futures.CancelledError("the executor cancelled some of the runs")
+            for future in done:
+                rows = pending.pop(future)
+                for name, array in future.result().items():
+                    records[name][rows] = array
+                watch.runs[rows.start] = rows.stop - rows.start
+            if redraw:
+                redraw()
+    finally:
+        watch.stopped = True
+        for future in pending:
+            future.cancel()
+    return records

@@ -1,0 +1,167 @@
+"""Finding the best arm: the optimal weights, Track-and-Stop, and `identify`."""
+
+import math
+
+import mpmath
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import klucb
+from tests import oracles, regions
+
+PUBLISHED = [0.5, 0.45, 0.43, 0.4]
+
+
+def pooled(weights, means, arm, family=None):
+    """The divergences of the best arm, which is the first, and another from their pooled mean."""
+    w, mu = ([mpmath.mpf(float(x[i])) for i in (0, arm)] for x in (weights, means))
+    middle = (w[0] * mu[0] + w[1] * mu[1]) / (w[0] + w[1])
+    return [oracles.kl(mean, middle, family or klucb.Bernoulli()) for mean in mu]
+
+
+def test_the_published_time_and_weights():
+    time, weights = klucb.theory.characteristic_time(PUBLISHED)
+    assert time == pytest.approx(989.79214, abs=1e-5)
+    assert_allclose(weights, [0.41652, 0.39026, 0.13622, 0.05699], atol=5e-6)
+
+
+@pytest.mark.parametrize("family", regions.FAMILIES, ids=repr)
+def test_the_weights_meet_the_conditions_of_the_optimum(family, rng):
+    edges = [[1, 0.999, 1e-9], [0.5, 0.5 - 1e-12, 0.1], [1e-7, 1e-9, 1e-30]]
+    for means in [*edges, *(np.sort(rng.random(k))[::-1] for k in (2, 3, 9, 40))]:
+        time, weights = klucb.theory.characteristic_time(means, family)
+        with mpmath.workdps(100):
+            pairs = [pooled(weights, means, arm, family) for arm in range(1, len(means))]
+            for weight, (best, own) in zip(weights[1:], pairs, strict=True):
+                assert float(weights[0] * best + weight * own) * time == pytest.approx(1, rel=1e-9)
+            assert float(sum(best / own for best, own in pairs)) == pytest.approx(1, rel=1e-9)
+        assert weights.sum() == pytest.approx(1, abs=1e-14)
+
+
+def is_proven(evidence, sums, counts, arms, family):
+    level = math.log((arms - 1) / 0.1)
+    if family is None:
+        return evidence > level + sum(map(oracles.toll, sums, counts))
+    slices = [math.floor(math.log(n, 1.25)) for n in counts]
+    level += sum(math.log((k + 1) * (k + 2)) for k in slices)
+    return evidence > 1.25 * (level + math.log(1 + level + math.sqrt(2 * level)))
+
+
+@pytest.mark.parametrize(
+    ("threshold", "family"), [("heuristic", None), ("proven", None), ("proven", klucb.Poisson())]
+)
+def test_track_and_stop_follows_the_papers_rules(threshold, family, rng):
+    policy = klucb.TrackAndStop(3, delta=0.1, threshold=threshold, family=family, seed=0)
+    policy.update_many([0, 1, 2], [0.9, 0.4, 0.1])
+    while not policy.done:
+        sums, counts, draws = policy.sums, policy.counts, policy.t - 1
+        behind = draws * klucb.theory.characteristic_time(sums / counts, family)[1] - counts
+        if counts.min() < math.sqrt(draws) - 1.5:
+            behind = -counts
+        arm = policy.select()
+        assert behind[arm] == pytest.approx(behind.max(), abs=1e-8)
+        policy.update(arm, [0.9, 0.4, 0.1][arm] + 0.1 * rng.random())
+        sums, counts, beaten = policy.sums, policy.counts, []
+        for rival in (1, 2):
+            pair = [0, rival]
+            evidence = np.dot(counts[pair], pooled(counts, sums / counts, rival, family))
+            beaten.append(
+                is_proven(evidence, sums[pair], counts[pair], 3, family)
+                if threshold == "proven"
+                else evidence > math.log((math.log(draws + 1) + 1) / 0.1)
+            )
+        assert policy.done == all(beaten)
+    twin = klucb.from_dict(klucb.to_dict(policy))
+    assert (twin.done, twin.best, klucb.Experiment(twin).assign(3)) == (True, [0], [0] * 3)
+
+
+@pytest.mark.slow
+def test_the_published_draws():
+    def play(kind, threshold):
+        return klucb.identify(kind(4, delta=0.1, threshold=threshold), PUBLISHED, runs=400, seed=0)
+
+    assert play(klucb.TrackAndStop, "heuristic").draws.mean() == pytest.approx(4052, rel=0.1)
+    assert play(klucb.KLLUCB, "heuristic").draws.mean() == pytest.approx(8437, rel=0.1)
+    proven = play(klucb.TrackAndStop, "proven")
+    assert proven.correct.mean() >= 0.9
+    assert 3 * proven.draws.mean() < play(klucb.KLLUCB, "proven").draws.mean()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("family", [None, klucb.Gaussian(sigma=1), klucb.Exponential()], ids=repr)
+def test_it_seldom_stops_on_arms_that_are_all_but_equal(family):
+    policy, problem = klucb.TrackAndStop(2, delta=0.2, family=family), [0.5, 0.5 - 1e-9]
+    outcome = klucb.identify(
+        policy, klucb.Arms(problem, family=family), runs=500, limit=2000, seed=0
+    )
+    assert (outcome.stopped & ~outcome.correct).mean() <= 0.2
+
+
+class Hasty:
+    """Names the arm whose one reward was the higher."""
+
+    arms = ("x", "y")
+
+    def __init__(self):
+        self.rewards, self.done, self.best = {}, False, None
+
+    def select(self):
+        return self.arms[len(self.rewards)]
+
+    def update(self, arm, reward):
+        self.rewards[arm] = reward
+        self.done, self.best = len(self.rewards) == 2, max(self.rewards, key=self.rewards.get)
+
+
+class Weary(klucb.KLLUCB):
+    @property
+    def done(self):
+        return self.t > 7
+
+
+def test_any_policy_that_stops_is_graded():
+    for means, right in (([0.2, 0.8], True), ([0.8, 0.2], False)):
+        outcome = klucb.identify(Hasty(), klucb.RewardTable([[0], [1]], means), runs=2)
+        assert (outcome.draws.tolist(), outcome.correct.tolist()) == ([2, 2], [right] * 2)
+        assert outcome.stopped.all()
+    assert klucb.identify(Weary(2), [0.5, 0.4], runs=2).draws.tolist() == [7, 7]
+
+
+@pytest.mark.parametrize("kind", [klucb.TrackAndStop, klucb.KLLUCB])
+def test_runs_stop_when_a_loop_in_python_does(kind, rng):
+    table, policy = rng.random((3, 9000)) * np.c_[[0.3, 1, 0.6]], kind(3, ties="first")
+    outcome = klucb.identify(policy, klucb.RewardTable(table), runs=3, workers=2)
+    while not policy.done:
+        arm = policy.select()
+        policy.update(arm, table[arm, int(policy.counts[arm])])
+    assert_array_equal(outcome.pulls, [policy.counts] * 3)
+    assert outcome.correct.all()
+
+
+def test_a_run_at_the_limit_is_marked():
+    problem = klucb.Prior([[0.9, 0.1], [0.5, 0.499], [0.1, 0.9]])
+    outcome = klucb.identify(klucb.TrackAndStop(2), problem, runs=3, limit=300, seed=0)
+    assert outcome.stopped.tolist() == outcome.correct.tolist() == [True, False, True]
+    assert outcome.draws[1] == 300 > outcome.draws[[0, 2]].max()
+
+
+def test_near_enough_is_right_with_an_epsilon():
+    policy = klucb.KLLUCB(4, top=2, epsilon=0.2)
+    assert klucb.identify(policy, [0.9, 0.5, 0.5, 0.49], runs=9, seed=0).correct.all()
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda: klucb.theory.characteristic_time([0.5, 0.5]), ValueError, "unique.*0.5 twice"),
+        (lambda: klucb.identify(klucb.TrackAndStop(2), [0.5, 0.5]), ValueError, "0.5 twice"),
+        (lambda: klucb.identify(klucb.KLLUCB(3, 2), [0.9, 0.5, 0.5]), ValueError, "best 2 arms"),
+        (lambda: klucb.identify(klucb.KLUCB(2), [0.5, 0.4]), TypeError, "done and best"),
+        (lambda: klucb.identify(Hasty(), [0.5, 0.4], limit=0), ValueError, "limit.*0"),
+        (lambda: klucb.TrackAndStop(2, threshold="soon"), ValueError, "threshold.*soon"),
+    ],
+)
+def test_bad_input(call, error, message):
+    with pytest.raises(error, match=message):
+        call()
