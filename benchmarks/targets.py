@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import klucb
+from benchmarks import serving  # noqa: F401 (it adds its cases)
 from benchmarks.cases import ALPHAS, FAMILIES, POLICIES
 from benchmarks.selecting import FEW, MANY, STATES, VARIANTS, label
 from benchmarks.simulating import HORIZONS, LEAPING
@@ -55,6 +56,9 @@ RATIOS = [
     Ratio("round, river", "round", 20),
     Ratio("index, 10,000 arms", "round, 10,000 arms", 20),
     Ratio("assign", "round", most=1),
+    Ratio("assign one", "round", most=5),
+    Ratio("split.arm", "SHA-256", most=3),
+    Ratio("report, 1,000 periods", "report, 100 periods", most=3),
     Ratio("baseline loop", "simulate", 600),
     Ratio("SMPyBandits, 2,000 rounds", "simulate"),
     Ratio("simulate, 1e12", "baseline loop", most=10_000),

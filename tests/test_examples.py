@@ -30,6 +30,13 @@ def test_figure_2(tmp_path):
     assert (tmp_path / "figure.png").stat().st_size > 10_000
 
 
+def test_serving_from_sqlite_loses_and_doubles_nothing():
+    *_, verdict, visitors, rewards = python("examples/serve_sqlite.py").stdout.splitlines()
+    assert verdict.startswith("new is the best")
+    assert visitors.startswith("12000 of 12000 ")
+    assert rewards.split()[1] == rewards.split()[3]
+
+
 def test_long_horizon(tmp_path):
     pytest.importorskip("matplotlib")
     assert "1e12" in python("examples/long_horizon.py", tmp_path / "regret.png", 2).stdout

@@ -19,11 +19,13 @@ if TYPE_CHECKING:
     from klucb import theory as theory
     from klucb._ball import kinf as kinf
     from klucb._ball import max_expectation as max_expectation
-    from klucb._experiment.confidence import Report as Report
     from klucb._experiment.confidence import confidence_sequence as confidence_sequence
     from klucb._experiment.live import Experiment as Experiment
     from klucb._experiment.replay import Replay as Replay
     from klucb._experiment.replay import replay as replay
+    from klucb._experiment.report import Report as Report
+    from klucb._experiment.split import Split as Split
+    from klucb._experiment.split_test import SplitTest as SplitTest
     from klucb._policies.registry import *  # noqa: F403
     from klucb._simulation.plot import plot_final_regret as plot_final_regret
     from klucb._simulation.plot import plot_regret as plot_regret
@@ -49,9 +51,12 @@ _MODULES = ("adapters", "theory")
 # Loaded on first use, like the policies, so that `import klucb` costs little more than NumPy.
 _LAZY = {
     "_ball": "kinf max_expectation",
-    "_experiment.confidence": "Report confidence_sequence",
+    "_experiment.confidence": "confidence_sequence",
     "_experiment.live": "Experiment",
     "_experiment.replay": "Replay replay",
+    "_experiment.report": "Report",
+    "_experiment.split": "Split",
+    "_experiment.split_test": "SplitTest",
     "_simulation.plot": "plot_final_regret plot_regret",
     "_simulation.problems": "Arms Changing Empirical Prior RewardTable Sampler",
     "_simulation.result": "Result",

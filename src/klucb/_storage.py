@@ -1,4 +1,4 @@
-"""Saving and loading policies and experiments as JSON."""
+"""Saving and loading policies, experiments and split tests as JSON."""
 
 import json
 import os
@@ -6,20 +6,24 @@ import reprlib
 from typing import Any
 
 from klucb._experiment.live import Experiment
+from klucb._experiment.split import Split
+from klucb._experiment.split_test import SplitTest
 from klucb._policies.base import Policy
 from klucb._policies.contract import STORABLE, Handle, restore
 from klucb._support.files import Path, replacing
 from klucb._support.state import State, check_header, field
 
+Saved = Policy | Experiment | SplitTest | Split
+_PLAIN: dict[str, Any] = {"SplitTest": SplitTest, "Split": Split}  # each pickles as its state
 _LARGEST_FILE = 256 * 2**20
 
 
-def to_dict(obj: Policy | Experiment) -> State:
+def to_dict(obj: Saved) -> State:
     """Return an object's whole state as plain, versioned data.
 
     Parameters
     ----------
-    obj : Policy or Experiment
+    obj : Policy, Experiment, SplitTest or Split
         The policy must be built in: pickle a subclass.
 
     Returns
@@ -36,15 +40,17 @@ def to_dict(obj: Policy | Experiment) -> State:
     if isinstance(obj, Experiment):
         with Handle(obj.policy).lock:
             return obj._export(to_dict(obj.policy))
+    if isinstance(obj, SplitTest | Split):
+        return obj.__getstate__()
     if type(obj) not in STORABLE.values():
         raise TypeError(
-            "obj must be a built-in policy or an experiment (pickle a subclass, and use a "
-            f"result's own save), got an object of type {type(obj).__name__}"
+            "obj must be a built-in policy, an experiment or a split test (pickle a subclass, "
+            f"and use a result's own save), got an object of type {type(obj).__name__}"
         )
     return Handle(obj).state()
 
 
-def from_dict(state: State) -> Policy | Experiment:
+def from_dict(state: State) -> Saved:
     """Rebuild what `to_dict` described.
 
     Parameters
@@ -54,7 +60,7 @@ def from_dict(state: State) -> Policy | Experiment:
 
     Returns
     -------
-    Policy or Experiment
+    Policy, Experiment, SplitTest or Split
         It makes the same next choices.
 
     Raises
@@ -69,7 +75,11 @@ def from_dict(state: State) -> Policy | Experiment:
     <Thompson(2) at t=1>
     """
     try:
-        if check_header(state) != "Experiment":
+        if kind := _PLAIN.get(check_header(state)):
+            plain: Saved = kind.__new__(kind)
+            kind.__setstate__(plain, state)
+            return plain
+        if state["kind"] != "Experiment":
             return _policy(state)
         experiment: Experiment = Experiment.__new__(Experiment)
         experiment._import(state, _policy(field(state, "policy", dict)))
@@ -85,12 +95,12 @@ def _policy(state: State) -> Policy:
     return restore(STORABLE[name], state)
 
 
-def save(obj: Policy | Experiment, path: Path) -> None:
+def save(obj: Saved, path: Path) -> None:
     """Write an object as JSON. If that fails, the previous file stays whole.
 
     Parameters
     ----------
-    obj : Policy or Experiment
+    obj : Policy, Experiment, SplitTest or Split
         The policy must be built in: pickle a subclass.
     path : str or path-like
         The file, which keeps its owner and permissions.
@@ -116,7 +126,7 @@ def _layout(value: Any, indent: str) -> str:
     return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
 
 
-def load(path: Path) -> Policy | Experiment:
+def load(path: Path) -> Saved:
     """Read what `save` wrote. No code in the file is run.
 
     Parameters
@@ -126,7 +136,7 @@ def load(path: Path) -> Policy | Experiment:
 
     Returns
     -------
-    Policy or Experiment
+    Policy, Experiment, SplitTest or Split
         It makes the same next choices.
 
     Raises
@@ -152,7 +162,7 @@ def load(path: Path) -> Policy | Experiment:
         raise ValueError(f"cannot load {os.fspath(path)!r}: {error}") from None
 
 
-def _parse(content: bytes) -> Policy | Experiment:
+def _parse(content: bytes) -> Saved:
     if content.startswith(b"PK"):
         raise ValueError("it is an archive: read it with klucb.Result.load or klucb.Study.load")
     try:

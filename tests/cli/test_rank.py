@@ -109,6 +109,30 @@ def test_delta_gives_intervals_and_a_verdict(rank):
     assert "No arm is the best yet" in rank(content, "--delta", "0.05", form="table")
 
 
+def test_known_shares_give_a_split_tests_verdict(rank):
+    content = "arm,clicks,views\na,100,2000\nb,160,2050\n"
+    test = klucb.SplitTest(["a", "b"])
+    test.observe(test.split(), [100, 160], [2000, 2050])
+    assert test.report().best == "b"
+    assert not any(row["best"] for row in rank(content, "--delta", "0.05"))
+    for shares in ("equal", "b=0.5, a=0.5", "0.5,0.5"):
+        first, _ = rank(content, "--shares", shares)
+        assert (first["arm"], first["best"]) == ("b", True)
+        assert first["difference_upper"] == test.report().difference_upper[1]
+    first, _ = rank(content, "--shares", "equal", "--minimize")
+    assert (first["arm"], first["best"], first["difference"]) == ("a", True, 0)
+    assert "No verdict: the counts" in rank(content, "--shares", "a=0.6,b=0.4", form="table")
+    assert "'c'" in rank(content, "--shares", "a=0.5,c=0.5", status=2)
+    assert "sum to 1" in rank(content, "--shares", "a=0.5,b=0.6", status=2)
+
+
+def test_minimize_turns_the_order_and_the_verdict(rank):
+    rows = rank(
+        "arm,clicks,views\na,300,1000\nb,100,1000\nc,200,1000\n", "--minimize", "--delta", "0.05"
+    )
+    assert [(row["arm"], row["best"]) for row in rows] == [("b", True), ("c", False), ("a", False)]
+
+
 def test_a_family(rank):
     (row,) = rank("arm,sum,n\na,30,4\n", "--family", "gamma:shape=2")
     expected = oracles.bound(7.5, oracles.threshold(5, 4, 0, 0) / 4, True, klucb.Gamma(shape=2))

@@ -1,5 +1,6 @@
 import math
 
+import mpmath
 import numpy as np
 import pytest
 
@@ -51,7 +52,7 @@ def test_the_report_reads_well():
     policy.add_counts([100, 300], [1000, 1000])
     experiment = klucb.Experiment(policy)
     header, old, _, verdict = str(experiment.report()).splitlines()
-    assert header.split() == ["arm", "count", "pending", "mean", "lower", "upper"]
+    assert header.split()[:6] == ["arm", "count", "pending", "mean", "lower", "upper"]
     assert old.split()[:4] == ["old", "1000", "0", "0.1"]
     assert verdict == r"new\nline is the best at 95% confidence."
     experiment.add_arm("third")
@@ -86,3 +87,56 @@ def test_one_arm_gets_no_verdict(pulls):
     policy = klucb.KLUCB(1)
     policy.add_counts([pulls / 2], [pulls])
     assert klucb.Experiment(policy).report().best is None
+
+
+def report_of(sums, counts, delta=0.05, family=None):
+    policy = klucb.KLUCB(len(sums), family=family)
+    policy.add_counts(sums, counts)
+    return klucb.Experiment(policy).report(delta)
+
+
+def least_loss(sums, counts, gap):
+    """The least N d + N d over the means whose second exceeds the first by `gap`."""
+
+    def loss(mean):
+        pairs = zip(sums, counts, (mean, min(mean + gap, 1)), strict=True)
+        return sum(n * oracles.kl(mpmath.mpf(s) / n, x) for s, n, x in pairs)
+
+    low, high = max(0, -gap), min(1, 1 - gap)
+    for _ in range(100):
+        first, second = (2 * low + high) / 3, (low + 2 * high) / 3
+        low, high = (low, second) if loss(first) < loss(second) else (first, high)
+    return loss((low + high) / 2)
+
+
+@pytest.mark.parametrize(
+    ("sums", "counts"),
+    [([96, 171], [2400, 2350]), ([0, 3], [50, 9]), ([0, 0], [7, 1e6]), ([3e8, 4.5], [1e9, 20])],
+)
+def test_a_difference_ends_where_the_pairwise_test_does(sums, counts):
+    report = report_of([*sums, 0], [*counts, 0])
+    budget = float(math.log(2 / 0.05) + sum(map(oracles.toll, sums, counts)))
+    for gap in (report.difference_lower[1], report.difference_upper[1]):
+        assert float(least_loss(sums, counts, mpmath.mpf(gap))) == pytest.approx(budget, rel=1e-7)
+    assert (report.difference_lower[0], report.difference_upper[0]) == (0, 0)
+    assert (
+        report.difference_lower[2]
+        <= -report.means[0]
+        < 1 - report.means[0]
+        <= report.difference_upper[2]
+    )
+
+
+def test_the_verdict_comes_at_the_pairwise_threshold():
+    sums, counts = [96, 171], [2400, 2350]
+    delta = float(mpmath.exp(sum(map(oracles.toll, sums, counts)) - least_loss(sums, counts, 0)))
+    assert [report_of(sums, counts, delta * x).best for x in (1 + 1e-9, 1 - 1e-9)] == [1, None]
+    assert delta < 0.05
+
+
+def test_differences_scale_with_the_family():
+    plain = report_of([30, 80], [400, 600])
+    trials = report_of([30, 80], [100, 150], family=klucb.Binomial(trials=4))
+    np.testing.assert_allclose(trials.difference_lower, 4 * plain.difference_lower)
+    counted = report_of([300, 800], [100, 100], family=klucb.Poisson())
+    assert counted.difference_lower[1] == counted.lower[1] - counted.upper[0] > 0

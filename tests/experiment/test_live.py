@@ -1,4 +1,5 @@
 import contextlib
+import copy
 import itertools
 import pickle
 import signal
@@ -202,3 +203,19 @@ def test_ctrl_c_in_a_long_batch_counts_nothing_twice():
         signal.pause()
     signal.signal(signal.SIGALRM, previous)
     assert experiment.policy.t - 1 + sum(experiment.pending.values()) == 200_000
+
+
+@pytest.mark.parametrize("make", POLICIES.values(), ids=POLICIES)
+def test_single_assignments_are_batches_of_one(make, rng):
+    experiment = klucb.Experiment(make(4, ties="first", seed=0))
+    for _ in range(300):
+        twin = copy.deepcopy(experiment)
+        if "Thompson" not in repr(twin) and twin.policy.counts.all():
+            assert experiment.assign(1) == twin.assign(1.0)
+        else:
+            assert experiment.assign(1) == twin.assign(1)
+        arm = int(rng.integers(4))
+        if experiment.pending[arm] and rng.random() < 0.9:
+            experiment.record(arm, round(rng.random(), 1))
+        elif experiment.pending[arm]:
+            experiment.cancel(arm, experiment.pending[arm])

@@ -52,12 +52,14 @@ def test_released_files_open_whole(path):
     saved = json.loads(path.read_text("utf-8"))
     for loaded in (klucb.load(path), pickle.loads(path.with_suffix(".pickle").read_bytes())):
         assert klucb.to_dict(loaded) == saved
-        assert len(play(getattr(loaded, "policy", loaded), 5)) == 5
+        if "Split" not in path.stem:
+            assert len(play(getattr(loaded, "policy", loaded), 5)) == 5
 
 
 def test_every_kind_has_a_fixture():
     kinds = {json.loads(path.read_text("utf-8"))["kind"] for path in FIXTURES.glob("v*/*.json")}
-    assert kinds == {type(make(3)).__name__ for make in POLICIES.values()} | {"Experiment"}
+    others = {"Experiment", "Split", "SplitTest"}
+    assert kinds == {type(make(3)).__name__ for make in POLICIES.values()} | others
 
 
 def test_released_results_open_whole():
@@ -118,8 +120,14 @@ def test_any_damage_gives_a_working_object_or_an_error(path, place, value):
     except ValueError as error:
         assert str(error)
     else:
-        policy = getattr(loaded, "policy", loaded)
-        assert policy.select() in policy.arms
+        if isinstance(loaded, klucb.SplitTest):
+            assert loaded.report().arms == loaded.arms
+            loaded = loaded.split()
+        if isinstance(loaded, klucb.Split):
+            assert loaded.arm(1) in loaded.shares
+        else:
+            policy = getattr(loaded, "policy", loaded)
+            assert policy.select() in policy.arms
 
 
 def test_unreadable_files(tmp_path):

@@ -13,6 +13,11 @@ from klucb._support.text import text_table
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20](?!(?<=[+-])\d+(\.\d+)?\Z)")
 
 
+def note(text: str) -> None:
+    """Tell the user something, apart from the output."""
+    print(f"klucb: {text}", file=sys.stderr)
+
+
 def _strict(value: Any) -> Any:
     if isinstance(value, float):
         if not math.isfinite(value):

@@ -1,34 +1,32 @@
-"""Intervals that hold at all times at once, and the verdict that they support."""
+"""Intervals that hold at all times at once."""
 
 from __future__ import annotations
 
-import dataclasses
 import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
 from klucb._arguments.arrays import Floats, common_shape, doubles
-from klucb._arguments.labels import Label
+from klucb._arguments.labelled import ByArm, paired
 from klucb._arguments.numbers import probability
 from klucb._core.ufuncs import lower_bound, upper_bound
+from klucb._experiment.report import Report as Report  # released pickles look for it here
 from klucb._indices.totals import means_of
-from klucb._support.text import cell, text_table
 from klucb.families import Family, _resolve
 
 
 def confidence_sequence(
-    sums: ArrayLike, counts: ArrayLike, delta: float = 0.05, *, family: Family | None = None
+    sums: ByArm, counts: ByArm, delta: float = 0.05, *, family: Family | None = None
 ) -> tuple[Floats, Floats]:
     """Return bounds on the means that hold for all arms and at all times at once.
 
-    Look as often as you like. docs/live-tests.md gives the threshold and its proof.
+    Look as often as you like. docs/verdicts.md gives the threshold and its proof.
 
     Parameters
     ----------
-    sums, counts : array_like
-        Each arm's total reward and pulls, with the arms on the last axis.
+    sums, counts : array_like or mapping
+        Each arm's total reward and pulls, with the arms on the last axis. Labels pair them.
     delta : float, default 0.05
         The greatest chance that any bound is ever wrong.
     family : Family, optional
@@ -47,6 +45,7 @@ def confidence_sequence(
     >>> bool(lower[1] > upper[0])
     False
     """
+    sums, counts = paired(sums, counts)
     sums, counts = doubles("sums", sums), doubles("counts", counts)
     shape = common_shape(("sums", "counts"), (sums.shape, counts.shape))
     return intervals(sums, counts, max(shape[-1], 1) if shape else 1, delta, _resolve(family))
@@ -70,64 +69,3 @@ def intervals(
         np.where(unknown, low, lower_bound(means, level, family=family)),
         np.where(unknown, high, upper_bound(means, level, family=family)),
     )
-
-
-def clear_winners(lower: Floats, upper: Floats, groups: NDArray[np.intp]) -> NDArray[np.bool_]:
-    """Mark each arm whose interval lies above every other one in its group, if there is one."""
-    highest = np.full(groups.max() + 1, -np.inf)
-    np.maximum.at(highest, groups, lower)
-    contending = upper >= highest[groups]
-    alone = (np.bincount(groups, contending) == 1) & (np.bincount(groups) > 1)
-    return np.asarray(contending & alone[groups])
-
-
-def verdict(best: Label | None, delta: float) -> str:
-    """Return a sentence that names the best arm, or says that there is none yet."""
-    confidence = f"{100 * (1 - delta):.10g}% confidence"
-    if best is None:
-        return f"No arm is the best yet at {confidence}."
-    return f"{cell(best)} is the best at {confidence}."
-
-
-@dataclasses.dataclass(frozen=True, repr=False, eq=False)
-class Report:
-    """Where an experiment stands. The parameters are its attributes, and arrays follow `arms`.
-
-    Parameters
-    ----------
-    arms : tuple of str or int
-        The labels.
-    counts, pending : ndarray
-        The pulls with a reward, and those that await one.
-    means, lower, upper : ndarray
-        The observed means, and bounds on the true ones that hold at all times.
-    best : str or int or None
-        The best arm, or None until one is clear.
-    delta : float
-        The greatest chance of ever being wrong.
-
-    Examples
-    --------
-    >>> import klucb
-    >>> experiment = klucb.Experiment(klucb.KLUCBPlus(["old", "new"], ties="first"))
-    >>> experiment.policy.add_counts([40, 120], [1000, 1000])
-    >>> experiment.report().means
-    array([0.04, 0.12])
-    """
-
-    arms: tuple[Label, ...]
-    counts: Floats
-    pending: NDArray[np.int64]
-    means: Floats
-    lower: Floats
-    upper: Floats
-    best: Label | None
-    delta: float
-
-    def __repr__(self) -> str:
-        arrays = (self.counts, self.pending, self.means, self.lower, self.upper)
-        table = text_table(
-            ("arm", "count", "pending", "mean", "lower", "upper"),
-            [list(map(str, self.arms)), *(array.tolist() for array in arrays)],
-        )
-        return f"{table}\n{verdict(self.best, self.delta)}"

@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike
 from klucb._arguments.arrays import within
 from klucb._arguments.labels import Label, labelled_rewards, plain_label, unknown_arm
 from klucb._arguments.numbers import MOST_ROUNDS, real, whole
-from klucb._experiment.confidence import Report, clear_winners, intervals
-from klucb._indices.totals import means_of
+from klucb._experiment.report import Report
+from klucb._experiment.verdicts import assess
 from klucb._policies.base import AnyL, Policy
 from klucb._policies.contract import Handle
 from klucb._support.state import State, check_header, field, header
@@ -48,6 +48,7 @@ class Experiment(Generic[AnyL]):
         self._policy, self._handle = policy, Handle(policy)
         self._pending: Counter[Label] = Counter()  # removed arms stay until they are settled
         self._removed = 0
+        self._one_more: Callable[[Counter[Label]], list[AnyL]] = self._handle.one_at_a_time()
 
     @property
     def policy(self) -> Policy[AnyL]:
@@ -88,6 +89,8 @@ class Experiment(Generic[AnyL]):
         >>> experiment.assign(2)
         ['old', 'new']
         """
+        if type(n) is int and n == 1 and (one := self._one_more(self._pending)):
+            return one
         n, policy = whole("n", n, 0, _LARGEST_BATCH), self._policy
         with self._handle.lock:
             if n == 1 and not any(arm in self._handle.positions for arm in self._pending):
@@ -256,7 +259,7 @@ class Experiment(Generic[AnyL]):
                 raise
 
     def report(self, delta: float = 0.05) -> Report:
-        """Return each arm's count, mean and interval, and the best arm if one is clear.
+        """Return each arm's mean and difference from the first, and the best arm if one is clear.
 
         Parameters
         ----------
@@ -266,7 +269,8 @@ class Experiment(Generic[AnyL]):
         Returns
         -------
         Report
-            It covers every recorded reward, even under a policy that forgets.
+            It covers every recorded reward, even under a policy that forgets, and assumes that
+            the means are fixed. Where they may drift, use a `SplitTest`.
 
         Examples
         --------
@@ -280,11 +284,10 @@ class Experiment(Generic[AnyL]):
         with self._handle.lock:
             arms, (sums, counts), removed = policy.arms, self._handle.totals(), self._removed
             pending = np.array([self._pending[arm] for arm in arms], dtype=np.int64)
-        lower, upper = intervals(sums, counts, len(arms) + removed, delta, policy.family)
-        winners = np.flatnonzero(clear_winners(lower, upper, np.zeros(len(arms), np.intp)))
-        best = arms[winners[0]] if winners.size else None
-        means = means_of(sums, counts, policy.family)
-        return Report(arms, counts, pending, means, lower, upper, best, float(delta))
+        groups = np.zeros(len(arms), np.intp)
+        estimates, marks = assess(sums, counts, groups, delta, policy.family, removed=removed)
+        best = arms[marks.argmax()] if marks.any() else None
+        return Report(arms, counts, pending, best=best, delta=float(delta), **estimates)
 
     def _export(self, policy: Any) -> State:
         """Return the state, given the policy's part of it. The caller holds the lock."""

@@ -1,10 +1,15 @@
 """Which totals are possible, and their means."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-from klucb._arguments.arrays import Floats
+from klucb._arguments.arrays import Floats, doubles, within
 from klucb._arguments.errors import bad_totals
+from klucb._arguments.labelled import paired
+from klucb._arguments.numbers import MOST_ROUNDS
 from klucb._core.ufuncs import klucb_family_mean
 from klucb.families import Family
 
@@ -22,3 +27,20 @@ def means_of(sums: Floats, counts: Floats, family: Family) -> Floats:
         total, count = (float(np.broadcast_to(a, wrong.shape)[wrong][0]) for a in (sums, counts))
         raise bad_totals(total, count, *family._range)
     return np.where(counts > 0, means, np.nan)
+
+
+def arm_totals(
+    sums: Any, counts: Any, arms: Sequence[Any], family: Family
+) -> tuple[Floats, Floats]:
+    """Return a possible sum and count for each arm, in their order."""
+    sums, counts = paired(sums, counts, arms)
+    sums, counts = doubles("sums", sums), doubles("counts", counts)
+    for name, values in (("sums", sums), ("counts", counts)):
+        if values.shape != (len(arms),):
+            raise ValueError(
+                f"{name} must have one value for each of {len(arms)} arms, got shape {values.shape}"
+            )
+    within("counts", counts, 0, MOST_ROUNDS)
+    within("sums", sums, -np.inf, np.inf)
+    means_of(sums, counts, family)
+    return sums, counts

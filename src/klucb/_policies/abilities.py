@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import ClassVar, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from klucb._arguments.arrays import Floats, doubles
 from klucb._arguments.errors import warn_of_zero
+from klucb._arguments.labelled import ByArm
 from klucb._arguments.numbers import MOST_ROUNDS, whole
 from klucb._policies.base import AnyL, Policy
 from klucb._policies.engines.base import Engine
@@ -84,13 +84,14 @@ class Indices(Slates[AnyL]):
 class Totals(Policy[AnyL]):
     """A policy that needs nothing of the past but each arm's sum and count."""
 
-    def add_counts(self, sums: ArrayLike, counts: ArrayLike) -> None:
+    def add_counts(self, sums: ByArm, counts: ByArm) -> None:
         """Add totals gathered elsewhere.
 
         Parameters
         ----------
-        sums, counts : array_like
-            Each arm's further reward and pulls, in the order of `arms`.
+        sums, counts : array_like or mapping
+            Each arm's further reward and pulls: by label if they have labels, as a mapping or a
+            pandas Series does, or else in the order of `arms`.
 
         Examples
         --------
@@ -100,16 +101,8 @@ class Totals(Policy[AnyL]):
         >>> policy.t
         100
         """
-        sums, counts = doubles("sums", sums), doubles("counts", counts)
         with self._lock:
-            engine = self._engine
-            for name, values in (("sums", sums), ("counts", counts)):
-                if values.shape != (engine.size,):
-                    raise ValueError(
-                        f"{name} must have one value for each of {engine.size} arms, "
-                        f"got shape {values.shape}"
-                    )
-            self._check_totals(sums, counts)
+            engine, (sums, counts) = self._engine, self._checked_totals(sums, counts)
             added = float(counts.sum())
             if engine.t - 1 + added > MOST_ROUNDS:
                 raise ValueError(f"counts must total at most 2**53 in all, got {added!r} more")
@@ -125,6 +118,7 @@ class Search(Totals[AnyL]):
     """A policy that looks for the best arms, and stops."""
 
     _guess = "mean"
+    _plans_singly = False
 
     @property
     def done(self) -> bool:

@@ -16,7 +16,7 @@ from klucb._arguments.arrays import Floats, within
 from klucb._arguments.errors import warn_of_zero
 from klucb._arguments.labels import Label, arm_labels, labelled_rewards, plain_label
 from klucb._arguments.numbers import MOST_ROUNDS, generator_from
-from klucb._indices.totals import means_of
+from klucb._indices.totals import arm_totals, means_of
 from klucb._policies.calls import PolicyCore
 from klucb._policies.engines.base import LARGEST_REWARD, Engine
 from klucb._support.state import (
@@ -84,6 +84,8 @@ class Policy(PolicyCore, Generic[AnyL]):
     _storable: ClassVar[bool]
     # What a pending reward is taken to be, so that a batch spreads; None if chance spreads it.
     _guess: ClassVar[Literal["lower bound", "mean"] | None] = "lower bound"
+    # Whether it plays by its engine's totals, and its stand-in remembers nothing else.
+    _plans_singly: ClassVar[bool] = True
 
     _settings: dict[str, Any]  # the constructor's keywords, less the seed
     _family: Family
@@ -315,11 +317,11 @@ class Policy(PolicyCore, Generic[AnyL]):
         self._generator, self._generator_lock = generator, None
         self._set_arms(self._labels)
 
-    def _check_totals(self, sums: Floats, counts: Floats) -> None:
-        within("counts", counts, 0, MOST_ROUNDS)
-        within("sums", sums, -np.inf, np.inf)
+    def _checked_totals(self, sums: Any, counts: Any) -> tuple[Floats, Floats]:
+        sums, counts = arm_totals(sums, counts, self._labels, self._family)
         means = means_of(sums, counts, self._family)[counts > 0]
         within("sums / counts", means, -1.01 * LARGEST_REWARD, 1.01 * LARGEST_REWARD)
+        return sums, counts
 
     def _plain_settings(self) -> State:
         return {k: v._state() if isinstance(v, Family) else v for k, v in self._settings.items()}
@@ -349,7 +351,7 @@ class Policy(PolicyCore, Generic[AnyL]):
         size, t = len(self._labels), field(state, "t", int, float)
         counts = numbers(state, "counts", size, 0, MOST_ROUNDS)
         sums = numbers(state, "sums", size, -np.inf, np.inf)
-        self._check_totals(sums, counts)
+        self._checked_totals(sums, counts)
         if not max(1, (1 + counts.sum()) * (1 - 1e-9)) <= t <= 2 * MOST_ROUNDS:
             raise ValueError(f"t must exceed the {counts.sum():.15g} pulls so far, got {t!r}")
         self._engine.set_totals(sums, counts, t)

@@ -4,13 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from klucb._arguments.arrays import Floats
-from klucb._core.ufuncs import lower_bound
 from klucb._policies.base import Policy
+from klucb._policies.guesses import FORGOTTEN, lower_guesses
 
 Positions = NDArray[np.intp]
-
-# What a drift policy has all but forgotten says no more than having seen nothing.
-_FORGOTTEN = 1e-9
 
 
 def plan_batch(policy: Policy, pending: Floats, n: int) -> Positions:
@@ -23,7 +20,7 @@ def plan_batch(policy: Policy, pending: Floats, n: int) -> Positions:
 
 def _by_shares(policy: Policy, pending: Floats, n: int) -> Positions:
     counts, shuffled = policy.counts, policy._engine.shuffled
-    seen = counts > _FORGOTTEN
+    seen = counts > FORGOTTEN
     share = np.ceil((pending.sum() + n) / counts.size)
     chosen = _top_up(shuffled(np.flatnonzero(~seen)), pending, share, n)
     if chosen.size < n:
@@ -59,19 +56,15 @@ def _guesses(policy: Policy, sums: Floats, counts: Floats, t: float) -> Floats |
     if policy._guess is None:
         return None
     engine = policy._engine
-    means = np.clip(sums / counts, engine.low, engine.high)
     if policy._guess == "mean":
-        return means
-    level = np.log(np.maximum(1, t / counts)) / counts
-    # Without a floor, wide intervals would keep the means' differences instead of hiding them.
-    floor = engine.low if policy.family._range[0] > -np.inf else means.min(initial=np.inf)
-    return np.maximum(lower_bound(means, level, family=policy.family), floor)
+        return np.clip(sums / counts, engine.low, engine.high)
+    return lower_guesses(engine, sums, counts, t)
 
 
 def _by_own_select(policy: Policy, pending: Floats, n: int) -> Positions:
     """Ask a subclass for each pull, while it sees the guesses as if they were rewards."""
     counts, chosen = policy.counts, np.empty(n, np.intp)
-    seen = counts > _FORGOTTEN
+    seen = counts > FORGOTTEN
     known = _guesses(policy, policy.sums[seen], counts[seen], policy._clock() + pending.sum() + n)
     with policy._on_a_copy(keep=False) as engine:
         if known is not None:

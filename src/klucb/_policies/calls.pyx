@@ -35,9 +35,6 @@ cdef class Lock:
     Python code can do without: the GIL, or else a critical section on the lock, is enough.
     """
 
-    cdef object lock
-    cdef Py_ssize_t holders
-
     def __cinit__(self):
         self.lock = threading.RLock()
 
@@ -55,14 +52,6 @@ cdef class Lock:
 cdef class PolicyCore:
     """The base of `klucb.Policy`."""
 
-    cdef Engine installed
-    cdef tuple labels
-    cdef bint positive  # the family cannot pay 0
-    cdef readonly dict _positions
-    cdef readonly Lock _lock
-    cdef public object _generator_lock  # None unless the caller holds the generator too
-    cdef public bint _chooses_in_python  # `select` must then ask `_chooser` for an engine
-
     def __cinit__(self):
         self._lock = Lock()
 
@@ -73,9 +62,6 @@ cdef class PolicyCore:
         with self._lock, cython.critical_section(self):
             self.labels, self._positions, self.installed = labels, positions, engine
             self.positive = engine.family.form == FORM_GAMMA
-
-    cdef inline bint unattended(self) noexcept:
-        return not (self._lock.holders or self.installed is None or self.installed.calls_python)
 
     cdef Engine engine(self):
         if self.installed is None:

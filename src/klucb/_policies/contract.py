@@ -5,7 +5,7 @@ The simulator, experiments, replay, storage and the adapters use only this modul
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from klucb._policies import registry
 from klucb._policies.base import Policy
 from klucb._policies.batches import Positions, plan_batch
 from klucb._policies.engines.base import Engine
+from klucb._policies.guesses import Planner
 from klucb._support.state import State
 
 KINDS: dict[str, type[Policy]] = {
@@ -54,6 +55,11 @@ class Handle:
         """Return the positions of n more pulls, while so many of each arm await their rewards."""
         with self.lock:
             return plan_batch(self._policy, pending, n)
+
+    def one_at_a_time(self) -> Callable[[Any], list[Any]]:
+        """Return a quick `plan` of one pull. Given a dict of pending pulls by label, it counts one
+        more and returns its arm in a list; or returns no arm, if this policy needs `plan`."""
+        return Planner(self._policy).one_more
 
     def add_arms(self, labels: Iterable[Label]) -> None:
         """Add several new arms for the cost of one."""

@@ -5,18 +5,11 @@ import os
 import zipfile
 import zlib
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from klucb._support.files import Path, replacing
 from klucb._support.state import State, check_header
-
-
-def check_kind(state: Any, kind: str) -> None:
-    """Refuse the state of another kind of object."""
-    if (found := check_header(state)) != kind:
-        raise ValueError(f"kind must be {kind!r}, got {found!r}")
 
 
 def write_archive(path: Path, state: State) -> None:

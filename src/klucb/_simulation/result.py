@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from klucb._arguments.arrays import Floats, doubles, within
-from klucb._simulation.archive import check_kind, read_archive, write_archive
+from klucb._simulation.archive import read_archive, write_archive
 from klucb._support.extras import require
 from klucb._support.files import Path
-from klucb._support.state import State, field, header
+from klucb._support.state import State, check_kind, field, header
 from klucb._support.text import text_table
 
 _ARRAYS = ("times", "regret", "pulls")

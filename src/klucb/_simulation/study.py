@@ -9,11 +9,11 @@ import numpy as np
 
 from klucb._arguments.arrays import Floats
 from klucb._arguments.errors import shown
-from klucb._simulation.archive import check_kind, read_archive, write_archive
+from klucb._simulation.archive import read_archive, write_archive
 from klucb._simulation.result import Result, standard_error_of
 from klucb._support.extras import require
 from klucb._support.files import Path
-from klucb._support.state import State, field, header
+from klucb._support.state import State, check_kind, field, header
 from klucb._support.text import cell, text_table
 
 

@@ -1,4 +1,4 @@
-"""The versioned form in which policies and experiments are saved and pickled.
+"""The versioned form in which objects are saved and pickled.
 
 docs/formats.md describes it. Whatever a released version wrote must go on loading: add a
 migration to `check_header`, and a fixture to tests/fixtures, with each new version.
@@ -34,6 +34,12 @@ def check_header(state: Any) -> str:
         raise ValueError(f"version must be at least 1, got {version}")
     kind: str = field(state, "kind", str)
     return kind
+
+
+def check_kind(state: Any, kind: str) -> None:
+    """Refuse the state of another kind of object."""
+    if (found := check_header(state)) != kind:
+        raise ValueError(f"kind must be {kind!r}, got {found!r}")
 
 
 def field(state: Any, name: str, *kinds: type) -> Any:

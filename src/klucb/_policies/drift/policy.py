@@ -26,6 +26,7 @@ _LONGEST_WINDOW = 10**8
 
 class _Recent(Indices[L]):
     _engine: RecentEngine
+    _plans_singly = False
 
     @property
     def counts(self) -> Floats:

@@ -1,0 +1,28 @@
+cimport cython
+
+from klucb._policies.engines.base cimport Engine
+
+
+@cython.final
+cdef class Lock:
+    cdef object lock
+    cdef Py_ssize_t holders
+
+
+cdef class PolicyCore:
+    cdef Engine installed
+    cdef tuple labels
+    cdef bint positive  # the family cannot pay 0
+    cdef readonly dict _positions
+    cdef readonly Lock _lock
+    cdef public object _generator_lock  # None unless the caller holds the generator too
+    cdef public bint _chooses_in_python  # `select` must then ask `_chooser` for an engine
+
+    cdef Engine engine(self)
+    cdef Py_ssize_t choose(self, Engine engine, among) except -1
+
+    cdef inline bint unattended(self) noexcept:
+        return not (self._lock.holders or self.installed is None or self.installed.calls_python)
+
+    cdef inline Py_ssize_t locate(self, arm, name) except -1
+    cdef inline int learn(self, Engine engine, arm, double reward) except -1
