@@ -1,6 +1,7 @@
 """The `klucb` command."""
 
 import argparse
+import errno
 import io
 import os
 import sys
@@ -21,19 +22,27 @@ def main(arguments: Sequence[str] | None = None) -> int:
         command.configure(subparser)
         subparser.set_defaults(run=command.run)
     options = parser.parse_args(arguments)
+    options.arguments = list(sys.argv[1:] if arguments is None else arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A table is for this terminal; CSV and JSON are for programs, whatever the locale.
-        encoding = None if options.format == "table" else "utf-8"
-        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+        if options.format != "table":
+            sys.stdout.reconfigure(encoding="utf-8", newline="\n")
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         options.run(options)
         sys.stdout.flush()
-    except BrokenPipeError:  # the reader, such as `head`, has had enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
     except (ValueError, OSError, ImportError, MemoryError) as error:
+        if _is_closed_pipe(error):  # the reader, such as `head`, has had enough
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 141
         print(f"klucb: {error or 'out of memory'}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130
     return 0
+
+
+def _is_closed_pipe(error: Exception) -> bool:
+    """Windows calls writing to one an invalid argument."""
+    codes = errno.EPIPE, errno.EINVAL if os.name == "nt" else errno.EPIPE
+    return isinstance(error, OSError) and error.errno in codes and error.filename is None

@@ -1,114 +1,95 @@
-"""Finding a table's delimiter, its header row and the columns that we need."""
+"""Finding a table's delimiter and its header row."""
 
 import csv
 import io
 import itertools
-import reprlib
-import unicodedata
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from klucb._cli import words
+from klucb._cli.sources import LARGEST_TABLE
 
 _DELIMITERS = ",;\t|"
 _ROWS_SEARCHED = 200
-_CHARACTERS_SEARCHED = 1 << 20
-
-# For each role, the usual headers, folded. An earlier list wins over a later one.
-_USUAL = {
-    "arm": [
-        "arm arms armid armname variant variants variantid variantname variation treatment",
-        "headline caption creative ad option version item itemid action bucket",
-        "name label group",
-        "id",
-    ],
-    "successes": [
-        "successes success clicks click conversions conversion converted reward rewards "
-        "totalreward sum sums wins hits purchases orders signups opens",
-    ],
-    "trials": [
-        "trials trial impressions impression visitors views visits sessions users pulls plays "
-        "exposures samples samplesize attempts sent shown",
-        "count counts n total",
-    ],
-}
+_CELLS_SEARCHED = 1000
+_BYTES_SEARCHED = 1 << 20
+ROLES = ("arm", "successes", "trials", "group")
 
 
 class Columns(NamedTuple):
-    """The headers that the user named; None leaves one to be found."""
+    """What the user said of the table. A header of None is left to be found."""
 
     arm: str | None = None
     successes: str | None = None
     trials: str | None = None
     group: str | None = None
+    reading: str = "successes"  # or "rate" or "outcome": what that column holds
+    wide: bool = False
+    transpose: bool = False
+    sheet: str | None = None
 
 
 class Header(NamedTuple):
-    """Where the table starts, and each role's position in a row."""
+    """Where the table starts."""
 
     delimiter: str
     rows_before: int
+    line: int
     cells: list[str]
-    positions: dict[str, int]
 
 
-def rows_of(text: str, delimiter: str, strict: bool) -> "csv._reader":  # type: ignore[name-defined]
+def rows_of(text: bytes, delimiter: str) -> Any:
     """Return a reader of the text's rows."""
-    lines = io.StringIO(text, newline="")
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    csv.field_size_limit(LARGEST_TABLE)
+    lines = io.TextIOWrapper(io.BytesIO(text), "utf-8", "replace", newline="")
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
-def fold(text: str) -> str:
-    """Return a header without its case, spaces and punctuation."""
-    folded = unicodedata.normalize("NFKC", text).casefold()
-    return "".join(filter(str.isalnum, folded)) or folded.strip()
+def named(cells: list[str], name: str) -> list[int]:
+    """Return the places of the header that the user gave: exactly, or else but for its style."""
+    exact, folded = (
+        [i for i, cell in enumerate(cells) if cell.strip() == name.strip()],
+        words.fold(name),
+    )
+    return exact or [i for i, cell in enumerate(cells) if words.fold(cell[:1000]) == folded]
 
 
-def _candidates(cells: list[str], columns: Columns) -> dict[str, list[int]]:
-    folded, found = [fold(cell) for cell in cells], {}
-    for role, name in columns._asdict().items():
-        if name is not None:
-            exact = [i for i, cell in enumerate(cells) if cell.strip() == name.strip()]
-            found[role] = exact or [i for i, cell in enumerate(folded) if cell == fold(name)]
-    taken = set(itertools.chain(*found.values()))
-    for role in _USUAL.keys() - found.keys():
-        tiers = (
-            [i for i, cell in enumerate(folded) if cell in names and i not in taken]
-            for names in map(str.split, _USUAL[role])
-        )
-        found[role] = next(filter(None, tiers), [])
-    return found
+def _merit(cells: list[str], columns: Columns) -> tuple[int, ...]:
+    """The best row names every role outright, or else is all words, and names the most roles."""
+    cells = cells[:_CELLS_SEARCHED]
+    texts = [
+        cell for cell in cells if words.cell_kind(cell) == "text" or cell.strip() in ("n", "N")
+    ]
+    outright, likely = [], 0
+    for role in ROLES:
+        if (name := getattr(columns, role)) is not None:
+            outright.append(bool(named(cells, name)))
+            likely += outright[-1]
+        elif role != "group":
+            outright.append(any(words.usual_rank(role, cell) is not None for cell in texts))
+            likely += any(words.rank(role, cell) is not None for cell in texts)
+    if all(outright):
+        return (2,)
+    filled = sum(bool(cell.strip()) for cell in cells)
+    if filled > len(texts) and likely < 2:  # it looks like data, in which a word means nothing
+        return filled > 1, False, 0, len(cells)
+    return filled > 1, True, likely, len(cells)
 
 
-def find_header(text: str, columns: Columns) -> Header:
-    """Return the first row that names every column, or explain the one that came nearest."""
-    best = None
+def _candidates(text: bytes, columns: Columns) -> Iterator[tuple[tuple[int, ...], Header]]:
     for delimiter in _DELIMITERS:
-        reader = rows_of(text[:_CHARACTERS_SEARCHED], delimiter, strict=False)
-        try:
-            for number, cells in enumerate(itertools.islice(reader, _ROWS_SEARCHED)):
-                found = _candidates(cells, columns)
-                named = sum(map(bool, found.values()))
-                merit = (named, len(cells) > 2, -reader.line_num, len(cells))
-                if any(cells) and (best is None or merit > best[0]):
-                    best = merit, reader.line_num, Header(delimiter, number, cells, {}), found
-                if named == len(found):
+        reader = rows_of(text[:_BYTES_SEARCHED], delimiter)
+        for number, cells in enumerate(itertools.islice(reader, _ROWS_SEARCHED)):
+            if "".join(cells).strip():
+                merit = _merit(cells, columns)
+                yield (*merit, -reader.line_num), Header(delimiter, number, reader.line_num, cells)
+                if merit == (2,):
                     break
-        except csv.Error:
-            continue  # a field too long for this delimiter to be the right one
-    if best is None:
+
+
+def find_header(text: bytes, columns: Columns) -> Header:
+    """Return the first of the rows that look most like a header."""
+    _, header = max(_candidates(text, columns), key=lambda pair: pair[0], default=((), None))
+    if header is None:
         raise ValueError("line 1: there is no header row")
-    _, line, header, found = best
-    for role in Columns._fields:
-        places, name = found.get(role), getattr(columns, role)
-        if places == []:
-            wanted = f"named {name!r}" if name is not None else f"of {role}"
-            shown = ", ".join(reprlib.repr(cell.strip()) for cell in header.cells[:20])
-            raise ValueError(
-                f"line {line}: no column {wanted} among {shown}; name it with --{role}"
-            )
-        if places and len(places) > 1:
-            shown = " and ".join(repr(header.cells[i].strip()) for i in places[:5])
-            raise ValueError(f"line {line}: {shown} could each be the {role}; choose with --{role}")
-        if places and places[0] in header.positions.values():
-            raise ValueError(f"line {line}: --{role} names a column already in use, {name!r}")
-        if places:
-            header.positions[role] = places[0]
     return header

@@ -8,6 +8,10 @@ import numpy as np
 from klucb._arguments.arrays import Floats
 
 MARKS = ".,"
+BLANKS = {"", "-", "--", "\u2013", "\u2014"}
+YES_OR_NO = dict.fromkeys(("true", "yes", "y", "t"), "1") | dict.fromkeys(
+    ("false", "no", "n", "f"), "0"
+)
 
 
 def _pattern(mark: str) -> re.Pattern[str]:
@@ -29,6 +33,11 @@ def _parse(text: str, mark: str) -> float:
     if not _PATTERNS[mark].fullmatch(text):
         return math.nan
     return float(_NOT_DIGITS[mark].sub("", text.replace("\u2212", "-")).replace(mark, "."))
+
+
+def is_number(text: str) -> bool:
+    """Say whether this is a number under either mark."""
+    return any(pattern.fullmatch(text) for pattern in _PATTERNS.values())
 
 
 def parse_column(cells: list[str]) -> dict[str, Floats]:

@@ -1,13 +1,16 @@
 """Printing columns as a table, CSV or JSON."""
 
 import csv
+import io
 import json
-import math
 import re
 import sys
 from typing import Any
 
-from klucb._support.text import text_table
+import numpy as np
+from numpy.typing import NDArray
+
+from klucb._support.text import ROWS_AT_ONCE, text_blocks
 
 # A spreadsheet would run these as formulas; a plain signed number is harmless.
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20](?!(?<=[+-])\d+(\.\d+)?\Z)")
@@ -18,38 +21,56 @@ def note(text: str) -> None:
     print(f"klucb: {text}", file=sys.stderr)
 
 
-def _strict(value: Any) -> Any:
-    if isinstance(value, float):
-        if not math.isfinite(value):
-            return None
-        if value.is_integer() and abs(value) <= 2**53:
-            return int(value)
-    return value
+def _plain(column: NDArray[Any], keep_infinite: bool) -> list[Any]:
+    """Return a column's values, with whole numbers as ints and None for what is missing."""
+    if column.dtype.kind != "f":
+        return list(column.tolist())
+    values, whole = column.astype(object), (np.abs(column) <= 2**53) & (column == np.floor(column))
+    values[whole] = column[whole].astype(np.int64)
+    values[np.isnan(column) if keep_infinite else ~np.isfinite(column)] = None
+    return list(values.tolist())
 
 
-def _csv_cell(value: Any) -> Any:
-    if isinstance(value, str):
-        return "'" + value if _FORMULA.match(value) else value
-    if isinstance(value, bool):
-        return str(value).lower()
-    return value if value in (math.inf, -math.inf) else _strict(value)
+def _print_csv(block: list[NDArray[Any]]) -> None:
+    columns, returns = [], False
+    for column in block:
+        cells = _plain(column, keep_infinite=True)
+        if isinstance(cells[0], str):
+            cells = ["'" + cell if _FORMULA.match(cell) else cell for cell in cells]
+            returns |= "\r" in "".join(cells)
+        columns.append([str(x).lower() for x in cells] if column.dtype.kind == "b" else cells)
+    text = io.StringIO()
+    plain = csv.writer(text, lineterminator="\n")
+    # Some versions of the csv module quote only their own line terminator.
+    quoted = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_ALL)
+    for row in zip(*columns, strict=True):
+        odd = returns and any(isinstance(cell, str) and "\r" in cell for cell in row)
+        (quoted if odd else plain).writerow(row)
+    sys.stdout.write(text.getvalue())
 
 
-def print_columns(columns: dict[str, list[Any]], form: str) -> None:
+def _json_objects(names: list[str], block: list[NDArray[Any]]) -> str:
+    layout = "{" + ", ".join(f'"{name}": %s' for name in names) + "}"
+    columns = (
+        json.dumps(_plain(column, keep_infinite=False), separators=("\n", ""))[1:-1].split("\n")
+        for column in block
+    )
+    return ",\n  ".join(map(layout.__mod__, zip(*columns, strict=True)))
+
+
+def print_columns(columns: dict[str, NDArray[Any]], form: str) -> None:
     """Print columns of equal length. What is NaN shows as a dash, an empty cell or null."""
-    rows = zip(*columns.values(), strict=True)
+    names, arrays = list(columns), list(columns.values())
     if form == "table":
-        print(text_table(list(columns), list(columns.values())))
-    elif form == "csv":
-        writer = csv.writer(sys.stdout, lineterminator="\n")
-        writer.writerow(columns)
-        for row in rows:
-            cells = list(map(_csv_cell, row))
-            if any(isinstance(cell, str) and "\r" in cell for cell in cells):
-                # Some versions of the csv module quote only their own line terminator.
-                csv.writer(sys.stdout, lineterminator="\n", quoting=csv.QUOTE_ALL).writerow(cells)
-            else:
-                writer.writerow(cells)
-    else:
-        objects = (json.dumps(dict(zip(columns, map(_strict, row), strict=True))) for row in rows)
-        print("[\n  " + ",\n  ".join(objects) + "\n]")
+        for lines in text_blocks(names, arrays):
+            print(lines)
+        return
+    print(",".join(names) if form == "csv" else "[")
+    for start in range(0, len(arrays[0]), ROWS_AT_ONCE):
+        block = [array[start : start + ROWS_AT_ONCE] for array in arrays]
+        if form == "csv":
+            _print_csv(block)
+        else:
+            print(",\n  " if start else "  ", _json_objects(names, block), sep="", end="")
+    if form == "json":
+        print("\n]")

@@ -74,7 +74,7 @@ def run(options: argparse.Namespace) -> None:
     if options.top:
         places = np.arange(order.size) - (np.cumsum(sizes) - sizes)[groups[order]]
         order = order[places < min(options.top, order.size)]
-    print_columns({name: column[order].tolist() for name, column in values.items()}, options.format)
+    print_columns({name: column[order] for name, column in values.items()}, options.format)
     if delta is not None and options.format == "table" and options.group is None:
         print(verdict(table.arms[best.argmax()] if best.any() else None, delta, mismatch))
     elif delta is not None and mismatch:
@@ -86,8 +86,10 @@ def _by_chance(table: Table, options: argparse.Namespace, delta: float) -> tuple
     if options.family._range[1] == math.inf:
         raise ValueError(f"--shares needs a bounded --family, got {options.family!r}")
     groups, counts, shares = table.groups, table.counts, _shares(options.shares, table)
-    wins = chance.wins_of(table.sums, counts, options.family, options.minimize)
-    best = chance.winners_at_fixed_shares(np.array([shares, wins, counts]), groups, delta)
+    wins = chance.wins_of(table.sums, counts, options.family)
+    best = chance.winners_at_fixed_shares(
+        np.array([shares, wins, counts]), groups, delta, options.minimize
+    )
     due = chance.due_counts(shares, np.bincount(groups, counts)[groups])
     alarms = chance.alarms(counts, due)
     unfit = np.bincount(groups, alarms) * chance.FALSE_ALARM >= np.bincount(groups)

@@ -95,12 +95,13 @@ def run(options: argparse.Namespace) -> None:
         "difference": [float(mean[-1]) for mean, _ in differences],
         "difference_error": [float(error[-1]) for _, error in differences],
     }
-    print_columns(columns, options.format)
+    arrays = {name: np.array(column) for name, column in columns.items()}
+    print_columns(arrays, options.format)
     if options.format == "table":
         print(
             f"\nThe asymptotic rate is {constant:.4g} log T. It bounds the growth of regret as T "
-            "goes to infinity;\nat a finite horizon good policies lie below it. Differences are from "
-            "the first policy, on the same luck."
+            "goes to infinity;\nat a finite horizon good policies lie below it.\n"
+            "Differences are from the first policy, on the same luck."
         )
     if figure is not None:
         klucb.plot_regret(results, ax=figure.subplots())

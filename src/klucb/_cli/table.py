@@ -1,35 +1,24 @@
-"""Reading a table of counts, a row for each arm, in the forms in which people save one."""
+"""Reading each arm's successes and trials, from a table as people hold one."""
 
-import codecs
-import csv
 import itertools
-import os
-import reprlib
-import sys
-import unicodedata
-from typing import NamedTuple
+from collections import Counter, defaultdict
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from klucb._arguments.arrays import Floats
-from klucb._arguments.errors import describe_range
-from klucb._cli.header import Columns, find_header, fold, rows_of
-from klucb._cli.numbers import MARKS, parse_column
-from klucb._indices.totals import possible
+from klucb._arguments.errors import shown
+from klucb._cli import words
+from klucb._cli.cells import Cells, totals_of
+from klucb._cli.choosing import Chooser
+from klucb._cli.grid import Grid
+from klucb._cli.header import Columns
+from klucb._cli.reading import Reading
+from klucb._cli.sources import as_text, read_file
+from klucb._cli.summaries import find_summaries, is_total
 from klucb.families import Family
-
-LARGEST_TABLE = 256 * 2**20
-_MOST_TRIALS = 2.0**53
-_TOTALS = {"total", "totals", "grandtotal", "sum", "all"}
-# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
-_MARKED = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
 
 
 class Table(NamedTuple):
@@ -40,13 +29,7 @@ class Table(NamedTuple):
     arms: list[str]
     sums: Floats
     counts: Floats
-
-
-class _Cells(NamedTuple):
-    lines: list[int]
-    columns: dict[str, list[str]]
-    headers: dict[str, str]
-    delimiter: str
+    notes: list[str]  # what the user should know of how it was read
 
 
 def read_table(
@@ -54,164 +37,186 @@ def read_table(
 ) -> Table:
     """Read a file, or standard input for `-`. Errors name the file, the line and the cause."""
     try:
-        return parse_table(_read(path), columns, family, decimal, encoding)
+        return parse_table(read_file(path), columns, family, decimal, encoding)
     except ValueError as error:
-        raise ValueError(f"{'standard input' if path == '-' else path}: {error}") from None
+        turned = ", with columns as lines" if columns.transpose else ""
+        error.args = (f"{'standard input' if path == '-' else path}{turned}: {error}",)
+        raise
     except OSError as error:
         raise ValueError(f"{path}: {error.strerror}") from None
-
-
-def _read(path: str) -> bytes:
-    if path == "-":
-        content = sys.stdin.buffer.read(LARGEST_TABLE + 1)
-    elif os.path.getsize(path) <= LARGEST_TABLE:
-        with open(path, "rb") as file:
-            content = file.read(LARGEST_TABLE + 1)
-    else:
-        content = None
-    if content is None or len(content) > LARGEST_TABLE:
-        raise ValueError("the table is too large: the limit is 256 MiB; add up its rows first")
-    return content
 
 
 def parse_table(
     content: bytes, columns: Columns, family: Family, decimal: str | None, encoding: str | None
 ) -> Table:
-    """Parse a table's bytes."""
-    cells = _split(_decode(content, encoding), columns)
-    sums, counts = _numbers(cells, family, decimal)
-    arms = cells.columns["arm"]
-    groups = cells.columns.get("group", [""] * len(arms))
-    if _ends_in_total(arms[-1], groups[-1], sums, counts):
-        print(f"klucb: line {cells.lines[-1]} is the others' total: left out", file=sys.stderr)
-        arms, groups, sums, counts = arms[:-1], groups[:-1], sums[:-1], counts[:-1]
-    for role, labels in (("arm", arms), ("group", groups)):
-        if role in cells.columns and "" in labels:
-            line = cells.lines[labels.index("")]
-            raise ValueError(f"line {line}: {cells.headers[role]} is empty")
-    entries: dict[tuple[str, str], int] = {}
-    rows = [entries.setdefault(key, len(entries)) for key in zip(groups, arms, strict=True)]
-    numbered: dict[str, int] = {}
-    numbers = [numbered.setdefault(group, len(numbered)) for group, _ in entries]
-    return Table(
-        list(numbered),
-        np.array(numbers, np.intp),
-        [arm for _, arm in entries],
-        np.bincount(rows, sums).astype(np.float64),
-        np.bincount(rows, counts).astype(np.float64),
+    """Parse a file's bytes."""
+    content, typed = as_text(content, encoding, columns.sheet)
+    grid = (
+        Grid(content, Columns()).transposed(columns)
+        if columns.transpose
+        else Grid(content, columns)
     )
+    decimal = decimal or ("." if typed else None)
+    if columns.wide:
+        notes: list[str] = []
+        return _gathered(_by_column(grid, columns, notes), family, decimal, notes)
+    chooser = Chooser(grid, columns)
+    reading = chooser.choose()
+    places = {reading.arm, reading.value, reading.trials} - {None, *chooser.given.values()}
+    notes = [reading.described(grid.headers)] if places or reading.holds != columns.reading else []
+    cells = _by_row(grid, reading)
+    table = _gathered(cells, family, decimal, notes + chooser.notes)
+    if reading.trials is not None and len(table.arms) < cells.times.sum():
+        table.notes.extend(_added_across(grid, reading, set(table.arms)))
+    return table
 
 
-def _decode(content: bytes, encoding: str | None) -> str:
-    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
-        raise ValueError("this is a workbook or an archive: save it as CSV")
-    encoding = encoding or next((name for mark, name in _MARKED if content.startswith(mark)), None)
-    try:
-        try:
-            text = content.decode(encoding or "utf-8")
-        except UnicodeDecodeError:
-            text = content.decode(encoding or "cp1252")
-    except LookupError:
-        raise ValueError(f"--encoding must name a text encoding, got {encoding!r}") from None
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise ValueError(
-            f"line {line}: not {encoding or 'UTF-8 or Windows-1252'} text; give --encoding"
-        ) from None
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise ValueError(f"line {line}: a NUL byte; if this is UTF-16, give --encoding utf-16-le")
-    # Joined exports leave a mark at each start, and old tools an end-of-file character.
-    return unicodedata.normalize("NFC", text.replace("\ufeff", "").rstrip("\x1a"))
-
-
-def _split(text: str, columns: Columns) -> _Cells:
-    header = find_header(text, columns)
-    headers = {role: header.cells[i].strip() for role, i in header.positions.items()}
-    cells = _Cells([], {role: [] for role in headers}, headers, header.delimiter)
-    wanted = [(cells.columns[role].append, i) for role, i in header.positions.items()]
-    width, needed = len(header.cells), max(header.positions.values()) + 1
-    while not header.cells[width - 1].strip():
-        width -= 1
-    reader, line = rows_of(text, header.delimiter, strict=False), 0
-    try:
-        for _ in itertools.islice(reader, header.rows_before + 1):
-            line = reader.line_num
-        for row in reader:
-            first, line = line + 1, reader.line_num
-            if row == header.cells or not "".join(row).strip():
-                continue
-            if len(row) < needed or (len(row) > width and "".join(row[width:]).strip()):
-                hint = "is a quote left open?" if line > first else f"got {reprlib.repr(row)}"
-                raise ValueError(f"line {first}: {len(row)} fields under {width} headers; {hint}")
-            if line > first and any(cell.count(header.delimiter) >= width - 1 for cell in row):
-                raise ValueError(f"line {first}: a field holds whole rows; is a quote left open?")
-            cells.lines.append(first)
-            for append, position in wanted:
-                append(row[position].strip())
-    except csv.Error as error:
-        raise ValueError(f"line {line + 1}: {error}; is a quote left open?") from None
-    if not cells.lines:
-        raise ValueError(f"line {line}: there are no rows under the header")
-    return cells
-
-
-def _numbers(cells: _Cells, family: Family, decimal: str | None) -> tuple[Floats, Floats]:
-    """Return the successes and trials, under the one decimal mark that makes sense of them."""
-    sums, counts = parse_column(cells.columns["successes"]), parse_column(cells.columns["trials"])
-    faults = {mark: _faults(sums[mark], counts[mark], family) for mark in decimal or MARKS}
-    # A mark under which every cell is a number is the table's, even if a row is then wrong.
-    unread = {mark: (np.isnan(sums[mark]) | np.isnan(counts[mark])).sum() for mark in faults}
-    mark = min(faults, key=lambda mark: (unread[mark], faults[mark].sum()))
-    if faults[mark].any():
-        row = int(faults[mark].argmax())
-        raise ValueError(_explain(cells, row, sums[mark][row], counts[mark][row], family, mark))
-    if len(faults) == 2 and not faults["."].any() and not faults[","].any():
-        mark = _settle_mark(cells, sums, counts)
-    return sums[mark], counts[mark]
-
-
-def _settle_mark(cells: _Cells, sums: dict[str, Floats], counts: dict[str, Floats]) -> str:
-    """Choose between two valid readings, such as those of 1,234."""
-    differs = {"trials": counts["."] != counts[","], "successes": sums["."] != sums[","]}
-    whole = [mark for mark in MARKS if not (counts[mark] % 1).any()]
-    if cells.delimiter == "," and "." in whole:
-        return "."
-    if len(whole) == 1 and cells.delimiter != ",":
-        return whole[0]
-    for role, rows in differs.items():
-        if rows.any() and (cells.delimiter != "," or "," in cells.columns[role][rows.argmax()]):
-            row = int(rows.argmax())
-            raise ValueError(
-                f"line {cells.lines[row]}: {cells.headers[role]} is "
-                f"{cells.columns[role][row]!r}, which could be thousands or a fraction; "
-                "give --decimal . or --decimal ,"
-            )
-    return "."
-
-
-def _faults(sums: Floats, counts: Floats, family: Family) -> NDArray[np.bool_]:
-    return ~(possible(sums, counts, family) & (np.abs(sums) < 1e290) & (counts <= _MOST_TRIALS))
-
-
-def _explain(cells: _Cells, row: int, total: float, count: float, family: Family, mark: str) -> str:
-    start = f"line {cells.lines[row]}:"
-    given = {
-        role: f"{cells.headers[role]} is {reprlib.repr(cells.columns[role][row])}"
-        for role in ("successes", "trials")
+def _by_row(grid: Grid, reading: Reading) -> Cells:
+    roles = {"arm": reading.arm, "successes": reading.value}
+    roles |= {
+        r: i for r, i in (("trials", reading.trials), ("group", reading.group)) if i is not None
     }
-    for role, value in (("successes", total), ("trials", count)):
-        if np.isnan(value):
-            return f"{start} {given[role]}, which is not a number with {mark!r} as its decimal mark"
-    if not 0 <= count <= _MOST_TRIALS:
-        return f"{start} {given['trials']}, which is not a count from 0 to 2**53"
-    return (
-        f"{start} {given['successes']} and {given['trials']}, but each trial's reward must be in "
-        f"{describe_range(*family._range)}"
+    if reading.trials is not None and 0 not in roles.values():
+        roles["first"] = 0  # where a report may say that a row is a total
+    tally = grid.tally(list(roles.values()))
+    header = words.fold(grid.headers[reading.value])
+    repeats = {
+        cell
+        for cell in set(map(itemgetter(1), tally))
+        if not cell.isdigit() and words.fold(cell) == header
+    }
+    blank = len(roles) - ("first" in roles)
+    for key in [
+        k for k in tally if k[1] in repeats or not (k[0].strip() or "".join(k[:blank]).strip())
+    ]:
+        del tally[key]
+    if not tally:
+        raise ValueError(f"line {grid.line}: there are no rows under the header")
+    columns = {
+        role: list(map(str.strip, map(itemgetter(i), tally))) for i, role in enumerate(roles)
+    }
+    return Cells(
+        reading.holds,
+        columns,
+        {role: grid.headers[i] for role, i in roles.items()},
+        np.fromiter(tally.values(), float, len(tally)),
+        lambda row: grid.line_of({i: columns[role][row] for role, i in roles.items()}),
+        grid.delimiter,
     )
 
 
-def _ends_in_total(arm: str, group: str, sums: Floats, counts: Floats) -> bool:
-    named = bool({fold(arm), fold(group)} & _TOTALS) or not (arm or group)
-    matches = np.allclose([sums[:-1].sum(), counts[:-1].sum()], [sums[-1], counts[-1]], 1e-12, 0)
-    return named and counts.size > 2 and matches
+def _by_column(grid: Grid, columns: Columns, notes: list[str]) -> Cells:
+    if any(columns[:4]):
+        raise ValueError("--wide reads every column as an arm, and takes no flag that names one")
+    places = [
+        i
+        for i, header in enumerate(grid.headers)
+        if not words.is_key(header) or grid.kinds[i] in words.BINARY and header
+    ]
+    if len(places) < len(grid.headers):
+        notes.append(
+            f"left out the columns {[h for i, h in enumerate(grid.headers) if i not in places]}"
+        )
+    tallies: dict[int, Counter[str]] = {i: Counter() for i in places}
+    for chunk in grid.chunks(max(places, default=0) + 1):
+        for i, tally in tallies.items():
+            tally.update(map(itemgetter(i), chunk))
+    found = [(i, cell.strip(), n) for i, tally in tallies.items() for cell, n in tally.items()]
+    found = [(i, cell, n) for i, cell, n in found if cell not in ("", grid.headers[i])]
+    if not found:
+        raise ValueError(f"line {grid.line}: no column has outcomes")
+    return Cells(
+        "outcome",
+        {
+            "arm": [grid.headers[i] for i, _, _ in found],
+            "successes": [cell for _, cell, _ in found],
+        },
+        {"arm": "a header", "successes": "an outcome"},
+        np.array([n for _, _, n in found], float),
+        lambda row: grid.line_of(dict([found[row][:2]])),
+        grid.delimiter,
+    )
+
+
+def _numbered(keys: Any, size: int) -> tuple[list[Any], NDArray[np.intp]]:
+    """Return the distinct keys, and each one's place among them."""
+    places: dict[Any, int] = defaultdict(itertools.count().__next__)
+    numbers = np.fromiter(map(places.__getitem__, keys), np.intp, size)
+    return list(places), numbers
+
+
+def _gathered(cells: Cells, family: Family, decimal: str | None, notes: list[str]) -> Table:
+    """Add up each arm's rows."""
+    sums, counts = totals_of(cells, family, decimal, notes)
+    kept = np.ones(sums.size, bool)
+    if "trials" in cells.columns:
+        kept = ~find_summaries(cells.columns, sums, counts)
+    if not kept.any():
+        raise ValueError(f"line {cells.line_of(0)}: there are only rows of totals")
+    if not kept.all():
+        notes.append(
+            f"left out rows of totals: {cells.times[~kept].sum():.0f}, "
+            f"from line {cells.line_of(int(kept.argmin()))}"
+        )
+    labels = {}
+    for role in ("arm", "group"):
+        column = cells.columns.get(role, ["-"] * sums.size)
+        labels[role] = _numbered(itertools.compress(column, kept.tolist()), int(kept.sum()))
+        if "" in labels[role][0]:
+            row = next(row for row in np.flatnonzero(kept) if not column[row])
+            raise ValueError(f"line {cells.line_of(row)}: {cells.headers[role]} is empty")
+        notes += _alike(labels[role][0])
+    (arms, arm_places), (groups, group_places) = labels.values()
+    rows, entries = arm_places, np.arange(len(arms))
+    if len(groups) > 1:
+        keys, rows = _numbered((group_places * len(arms) + arm_places).tolist(), rows.size)
+        entries = np.array(keys)
+    notes += [
+        f"{arm!r} is less than the others' sum, and was kept as an arm"
+        for arm in filter(is_total, arms)
+    ]
+    return Table(
+        groups,
+        entries // len(arms),
+        list(map(arms.__getitem__, (entries % len(arms)).tolist())),
+        np.bincount(rows, sums[kept]).astype(np.float64),
+        np.bincount(rows, counts[kept]).astype(np.float64),
+        notes,
+    )
+
+
+def _alike(labels: list[str]) -> list[str]:
+    """Return a note on labels that differ only in case."""
+    folded = Counter(map(str.casefold, labels))
+    if len(folded) == len(labels):
+        return []
+    twins = [label for label in labels if folded[label.casefold()] > 1]
+    return [f"{shown(twins)} differ only in case, and were kept apart"]
+
+
+def _added_across(grid: Grid, reading: Reading, arms: set[str]) -> list[str]:
+    """Return a note on the columns of text that tell apart rows which were added up."""
+    others = [
+        i
+        for i, header in enumerate(grid.headers)
+        if grid.kinds[i] == "text" and i not in reading[1:] and not words.is_key(header)
+    ]
+    if not others:
+        return []
+    group = reading.arm if reading.group is None else reading.group
+    seen: dict[int, set[tuple[str, ...]]] = {i: set() for i in others}
+    for chunk in grid.chunks(0):
+        rows = [
+            row
+            for row in chunk
+            if len(row) > max(reading.arm, group) and row[reading.arm].strip() in arms
+        ]
+        for i, found in seen.items():
+            found.update((row[reading.arm], row[group], row[i]) for row in rows if i < len(row))
+    mixed = [
+        grid.headers[i] for i, found in seen.items() if len({key[:2] for key in found}) < len(found)
+    ]
+    return [
+        f"rows were added up across {header!r}; to keep them apart, name it with --group"
+        for header in mixed
+    ]

@@ -47,15 +47,14 @@ def checked_shares(name: str, shares: Any, arms: tuple[Label, ...]) -> Floats:
     return values.copy()
 
 
-def wins_of(sums: Floats, counts: Floats, family: Family, minimize: bool) -> Floats:
-    """Return the totals as successes, a visitor's best reward being one."""
+def wins_of(sums: Floats, counts: Floats, family: Family) -> Floats:
+    """Return the totals as successes, a visitor's highest reward being one."""
     low, high = family._range
-    gains = high * counts - sums if minimize else sums - low * counts
-    return np.clip(gains / (high - low), 0, counts)
+    return np.clip((sums - low * counts) / (high - low), 0, counts)
 
 
 def log_factors(first: Floats, second: Floats) -> Floats:
-    """Return the log of each guess's gain from betting that the first arm is the better.
+    """Return the log of each guess's gain from betting that the first arm has the higher mean.
 
     The first axis of each has the arm's share, wins and count. The guesses are a new last axis.
     """
@@ -82,14 +81,14 @@ def passes(logs: Floats, arms: Any, delta: float) -> Marks:
     return np.asarray(_wealth(logs, _WEIGHTS) * delta >= arms)
 
 
-def winners_at_fixed_shares(table: Floats, groups: Places, delta: float) -> Marks:
+def winners_at_fixed_shares(table: Floats, groups: Places, delta: float, minimize: bool) -> Marks:
     """Mark each group's best arm, if one is clear. The rows are the shares, wins and counts."""
+    sign, sizes, beaten = -1 if minimize else 1, np.bincount(groups)[groups], []
     with np.errstate(invalid="ignore"):
-        leaders, sizes = leaders_of(table[1] / table[2], groups), np.bincount(groups)[groups]
-    parts = np.array_split(np.arange(groups.size), math.ceil(groups.size / _PAIRS_AT_ONCE))
-    beaten = [
-        passes(log_factors(table[:, leaders[i]], table[:, i]), sizes[i], delta) for i in parts
-    ]
+        leaders = leaders_of(sign * table[1] / table[2], groups)
+    for part in np.array_split(np.arange(groups.size), math.ceil(groups.size / _PAIRS_AT_ONCE)):
+        higher, lower = (table[:, leaders[part]], table[:, part])[::sign]
+        beaten.append(passes(log_factors(higher, lower), sizes[part], delta))
     return winners(leaders, np.concatenate(beaten), groups)
 
 

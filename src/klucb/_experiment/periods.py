@@ -28,9 +28,9 @@ class Summary(NamedTuple):
 class Periods:
     """`rows` has each period's shares, sums and counts, as an array of three rows."""
 
-    def __init__(self, arms: int, family: Family, minimize: bool, adaptive: bool) -> None:
+    def __init__(self, arms: int, family: Family, adaptive: bool) -> None:
         self.rows: list[Floats] = []
-        self._arms, self._family, self._minimize, self._adaptive = arms, family, minimize, adaptive
+        self._arms, self._family, self._adaptive = arms, family, adaptive
         self._settled: tuple[int, Summary] | None = None
         self._latest: Summary | None = None
 
@@ -68,7 +68,7 @@ class Periods:
         alarm = 1 / (ranks * (ranks + 1)) @ alarms(counts, due)  # these weights sum to under 1
         factors = np.zeros(())
         if self._adaptive:
-            table = np.array([shares, wins_of(sums, counts, self._family, self._minimize), counts])
+            table = np.array([shares, wins_of(sums, counts, self._family), counts])
             for row in table.transpose(1, 0, 2)[counts.any(axis=1)]:
                 factors = factors + log_factors(row[:, :, None], row[:, None, :])
         return Summary(sums.sum(axis=0), counts.sum(axis=0), due.sum(axis=1), alarm, factors)

@@ -12,7 +12,6 @@ from typing import Any, Generic, Literal
 
 import numpy as np
 
-from klucb._arguments.arrays import Floats
 from klucb._arguments.errors import outside, shown
 from klucb._arguments.labelled import ByArm, labels_in, paired
 from klucb._arguments.labels import arm_labels
@@ -95,15 +94,11 @@ class SplitTest(Generic[L]):
             if isinstance(shares, str)
             else chance.checked_shares("shares", shares, labels).tolist()
         )
-        self._arms, self._family, self._floor, self._minimize = (
-            labels,
-            family,
-            floor,
-            bool(minimize),
-        )
+        self._arms, self._family, self._floor = labels, family, floor
+        self._minimize = bool(minimize)
         named = generator_from(seed).bytes(16) + json.dumps(labels).encode()
         self._name = hashlib.sha256(named).hexdigest()[:16]
-        self._periods = Periods(size, family, self._minimize, adaptive)
+        self._periods = Periods(size, family, adaptive)
         self._lock = threading.Lock()
 
     @property
@@ -140,13 +135,11 @@ class SplitTest(Generic[L]):
         if self._floor is None:
             return 1 / size if self._shares == "equal" else self._shares
         sums, counts = self._periods.summary()[:2]
-        rates = self._wins(sums, counts) / np.where(counts > 0, counts, 1)
+        rates = chance.wins_of(sums, counts, self._family) / np.where(counts > 0, counts, 1)
+        best = rates.min(initial=1, where=counts > 0) if self._minimize else rates.max()
         # KL Maillard sampling: Qin, Jun and Zhang 2023. No share may underflow to 0.
-        weights = np.exp(-np.minimum(counts * np.minimum(kl(rates, rates.max()), 600), 600))
+        weights = np.exp(-np.minimum(counts * np.minimum(kl(rates, best), 600), 600))
         return self._floor + max(1 - size * self._floor, 0) * weights / weights.sum()
-
-    def _wins(self, sums: Floats, counts: Floats) -> Floats:
-        return chance.wins_of(sums, counts, self._family, self._minimize)
 
     def observe(self, split: Split[Any], sums: ByArm, counts: ByArm) -> None:
         """Set a period's totals so far, in place of any that it had.
@@ -219,15 +212,13 @@ class SplitTest(Generic[L]):
             mismatch = self._mismatch(total)
         groups, counts = np.zeros(size, np.intp), total.counts.copy()
         if self._floor is None:
-            table = [
-                np.broadcast_to(self._next_shares(), size),
-                self._wins(total.sums, counts),
-                counts,
-            ]
-            marks = chance.winners_at_fixed_shares(np.array(table), groups, delta)
+            wins = chance.wins_of(total.sums, counts, self._family)
+            table = np.array([np.broadcast_to(self._next_shares(), size), wins, counts])
+            marks = chance.winners_at_fixed_shares(table, groups, delta, self._minimize)
         else:
-            beats = chance.passes(total.factors + np.zeros(chance.GUESSES), size, delta)
-            marks = np.broadcast_to(beats, (size, size)).sum(axis=1) == max(size - 1, 1)
+            logs = np.broadcast_to(total.factors, (size, size, chance.GUESSES))
+            beaten = chance.passes(logs, size, delta).sum(axis=0 if self._minimize else 1)
+            marks = beaten == max(size - 1, 1)
         best = self._arms[marks.argmax()] if marks.any() and not mismatch else None
         estimates, _ = assess(total.sums, counts, groups, delta, self._family)
         pending = np.zeros(size, np.int64)
