@@ -12,7 +12,7 @@ import pytest
 
 import klucb
 from klucb._cli.header import Columns
-from klucb._cli.table import parse_table, read_table
+from klucb._cli.table import read_table
 from klucb._core import solver
 from tests import regions
 from tests.regions import TEN_ARMS
@@ -183,12 +183,6 @@ def baseline(tools: Any, means: Any, skipped: int, n: int) -> Work:
     return lambda: tools.native.baseline_loop(means, sums * 1.0, counts * 1.0, skipped + 1, n), n
 
 
-def reading(tools: Any, rows: int) -> Work:
-    """Parsing a table."""
-    text = "arm,clicks,views\n" + "".join(f"a{i},{i % 97},{100 + i % 9973}\n" for i in range(rows))
-    return partial(parse_table, text.encode(), Columns(), klucb.Bernoulli(), None, None), rows
-
-
 for _side, _function in (("upper", klucb.upper_bound), ("lower", klucb.lower_bound)):
     add(f"bisection, {_side}", compiled, _side)
     add(f"batch, {_side}", call, SIZE, _function, MEANS, LEVELS, out=OUT)
@@ -246,8 +240,6 @@ add("simulate, 1,000 arms", simulated, TEN_ARMS * 100, 1e5, 1)
 add("simulate, 10,000 arms", simulated, TEN_ARMS * 1000, 1e6, 1)
 for _name, _policy in POLICIES.items():
     add(f"simulate, {_name}", simulated, TEN_ARMS, 20_000, 5, _policy)
-add("1e5 rows", reading, 10**5)
-add("1e6 rows", reading, 10**6)
 for _name in ("numpy", "klucb"):
     add(
         f"import {_name}",

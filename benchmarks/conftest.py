@@ -57,6 +57,7 @@ def tools(
 
     yield SimpleNamespace(
         native=load("native", build("benchmarks", folder)),
+        folder=folder,
         peer=peer,
         on_avx2=on_avx2,
         captions=lambda: option("captions"),

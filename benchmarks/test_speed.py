@@ -1,12 +1,13 @@
 """Run with `pytest benchmarks`. docs/speed.md describes the cases and the options."""
 
+import sys
 import time
 
 import numpy as np
 import pytest
 
 import klucb
-from benchmarks import cases
+from benchmarks import cases, tables
 from benchmarks.targets import RATIOS
 
 
@@ -47,3 +48,13 @@ def test_the_baselines_solve_the_same_problem(name, tools):
     tools.native.loop(name, means, cases.LEVELS, cases.OUT)
     ours = klucb.upper_bound(means, cases.LEVELS, family=family)
     np.testing.assert_allclose(cases.OUT, ours, rtol=1e-6, atol=0 if family else 1e-6)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_memory_of_a_visitor_log(tools, capsys):
+    path = tables.table(tools, "visitors", 10**6)
+    ratio = tables.peak_memory(path) / path.stat().st_size
+    arms = tables.peak_memory(tables.table(tools, "arms", 10**6))
+    with capsys.disabled():
+        print(f"\nA visitor log takes {ratio:.1f} times its size, and 1e6 arms {arms >> 20} MiB")
+    assert ratio <= 5

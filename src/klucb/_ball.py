@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from klucb._arguments.arrays import Floats, common_shape, doubles
 from klucb._arguments.errors import outside
+from klucb._arguments.labelled import by_row, paired
 from klucb._core.ball import solve_rows
 
 
@@ -114,6 +115,8 @@ def check_distribution(weights: Floats, values: Floats) -> None:
 def _solve(
     name: str, weights: ArrayLike, values: ArrayLike, target: ArrayLike, with_optimum: bool
 ) -> tuple[float | Floats, Any]:
+    target = by_row(name, target, "weights", weights)
+    weights, values = paired(weights, values, names=("weights", "values"))
     weights, values = doubles("weights", weights), doubles("values", values)
     target = doubles(name, target)
     if not (weights.ndim and values.ndim and weights.shape[-1] == values.shape[-1] > 0):

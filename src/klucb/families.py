@@ -6,10 +6,10 @@ import math
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from klucb._arguments.arrays import Floats, doubles, within
 from klucb._arguments.errors import outside
+from klucb._arguments.labelled import ByArm, unlabelled
 from klucb._arguments.numbers import real, whole
 from klucb._core import family as _core
 
@@ -278,9 +278,9 @@ def _resolve(family: Family | None) -> Family:
     return _BERNOULLI if family is None else family
 
 
-def _arm_means(means: ArrayLike, family: Family | None) -> Floats:
+def _arm_means(means: ByArm, family: Family | None) -> Floats:
     """Return a read-only copy of one mean for each arm; any finite ones if there is no family."""
-    array = np.array(doubles("means", means))
+    array = np.array(doubles("means", unlabelled(means)))
     if array.ndim != 1 or not array.size:
         raise ValueError(f"means must be one number for each arm, got shape {array.shape}")
     within("means", array, *(family._range if family else (-math.inf, math.inf)))

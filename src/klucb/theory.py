@@ -6,10 +6,10 @@ import math
 from typing import Literal, Protocol, runtime_checkable
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from klucb._arguments.arrays import Floats
 from klucb._arguments.errors import outside, shown
+from klucb._arguments.labelled import ByArm
 from klucb._arguments.numbers import non_negative, real
 from klucb._ball import kinf
 from klucb._core.allocation import optimal_weights
@@ -38,7 +38,7 @@ class _OnValues(Protocol):
     def means(self) -> Floats: ...
 
 
-def lai_robbins_constant(means: ArrayLike, *, family: Family | None = None) -> float:
+def lai_robbins_constant(means: ByArm, *, family: Family | None = None) -> float:
     """Return C, where the regret of every consistent policy grows at least as C log T.
 
     Parameters
@@ -89,7 +89,7 @@ def burnetas_katehakis_constant(problem: _OnValues) -> float:
     return _rate(problem.means, np.asarray(distances))
 
 
-def asymptotic_pulls(means: ArrayLike, horizon: float, *, family: Family | None = None) -> Floats:
+def asymptotic_pulls(means: ByArm, horizon: float, *, family: Family | None = None) -> Floats:
     """Return the pulls of each worse arm that a consistent policy needs, to first order.
 
     Parameters
@@ -118,7 +118,7 @@ def asymptotic_pulls(means: ArrayLike, horizon: float, *, family: Family | None 
         return _log_horizon(horizon) / distances
 
 
-def characteristic_time(means: ArrayLike, family: Family | None = None) -> tuple[float, Floats]:
+def characteristic_time(means: ByArm, family: Family | None = None) -> tuple[float, Floats]:
     """Return T*: to name the best arm with error delta takes about T* log(1 / delta) draws.
 
     Parameters
@@ -155,7 +155,7 @@ def characteristic_time(means: ArrayLike, family: Family | None = None) -> tuple
     return time, weights
 
 
-def honda_pulls(means: ArrayLike, horizon: float, *, alpha: float = 0.0, epsilon: float) -> Floats:
+def honda_pulls(means: ByArm, horizon: float, *, alpha: float = 0.0, epsilon: float) -> Floats:
     """Return each arm's n_a in Theorem 1 of Honda 2019.
 
     Parameters
@@ -191,7 +191,7 @@ def honda_pulls(means: ArrayLike, horizon: float, *, alpha: float = 0.0, epsilon
 
 
 def honda_bound(
-    means: ArrayLike,
+    means: ByArm,
     horizon: float,
     *,
     alpha: float = 0.0,
@@ -264,7 +264,7 @@ def _log_horizon(horizon: float) -> float:
     return math.log(horizon)
 
 
-def _theorem_means(means: ArrayLike) -> tuple[Floats, float]:
+def _theorem_means(means: ByArm) -> tuple[Floats, float]:
     """Return the means, and the bound on epsilon."""
     means = _arm_means(means, _resolve(None))
     if means.size < 2:

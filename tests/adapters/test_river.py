@@ -67,3 +67,18 @@ def test_model_selection(rng):
         regressor.learn_one(features, 30 * x)
     assert classifier.policy._counts[1] > 700
     assert regressor.policy._counts[1] > 700
+    assert regressor.best_model is regressor.models[1]
+    assert pickle.loads(pickle.dumps(regressor)).policy.ranking == [1, 0]
+
+
+@pytest.mark.parametrize("name", ["R2", "CohenKappa", "MCC"])
+def test_metrics_that_go_below_zero(name, rng):
+    linear, sgd, selection = river.linear_model, river.optim.SGD, river.model_selection
+    kind = linear.LinearRegression if name == "R2" else linear.LogisticRegression
+    models = [kind(sgd(rate), intercept_lr=0) for rate in (-0.001, 0.1)]
+    chooser = selection.BanditRegressor if name == "R2" else selection.BanditClassifier
+    chooser = chooser(models, getattr(river.metrics, name)(), KLUCB(seed=0))
+    for x in rng.normal(size=600).tolist():
+        chooser.learn_one({"x": x}, x if name == "R2" else x > 0)
+    assert chooser.best_model is chooser.models[1]
+    assert chooser.policy._counts[1] > 500

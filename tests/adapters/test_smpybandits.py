@@ -56,3 +56,16 @@ def test_in_the_real_evaluator():
     evaluator.startOneEnv(0, evaluator.envs[0])
     assert evaluator.pulls[0].sum(axis=1).tolist() == [2000] * 5
     assert (evaluator.pulls[0][:2, 1] > 1800).all()
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("wrapper", ["RandTopM", "MCTopM", "rhoRand"])
+def test_in_the_real_wrappers(wrapper, rng):
+    many = pytest.importorskip("SMPyBandits.PoliciesMultiPlayers")
+    (player,) = getattr(many, wrapper)(1, 3, ours.KLUCB).children
+    player.startGame()
+    pulls = np.zeros(3)
+    for _ in range(300):
+        pulls[arm := player.choice()] += 1
+        player.getReward(arm, rng.random() < [0.1, 0.9, 0.3][arm])
+    assert pulls[1] > 250

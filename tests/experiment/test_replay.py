@@ -1,7 +1,10 @@
+import warnings
+
 import numpy as np
 import pytest
 
 import klucb
+from tests.regions import TEN_ARMS
 
 RATES = np.array([0.2, 0.6, 0.4])
 
@@ -56,3 +59,63 @@ def test_it_warns_of_too_little_data(rows, rate, rng):
 def test_bad_logs(arguments, message):
     with pytest.raises(ValueError, match=message):
         klucb.replay(klucb.KLUCB(2), *arguments)
+
+
+@pytest.mark.parametrize("key", [0, 1], ids=["arm", "reward"])
+def test_it_warns_of_a_sorted_log(key, rng):
+    columns = log(rng, [1 / 3] * 3, 3000)[:2]
+    order = np.argsort(columns[key], kind="stable")
+    with pytest.warns(UserWarning) as caught:
+        klucb.replay(klucb.KLUCB(3), *(column[order] for column in columns))
+    assert "order is not random" in str(caught[0].message)
+
+
+def test_it_warns_of_missing_propensities_and_of_nothing_else(rng):
+    arms, rewards, chances = log(rng, [0.5, 0.25, 0.25], 6000)
+    with pytest.warns(UserWarning, match="not uniformly random.*propensities"):
+        klucb.replay(klucb.KLUCB(3), arms, rewards)
+    with warnings.catch_warnings(action="error"):
+        assert klucb.replay(klucb.KLUCB(3), arms, rewards, chances, seed=0).used > 1000
+
+
+def test_one_rare_row_need_not_spoil_the_log(rng):
+    arms, rewards, chances = log(rng, [0.5, 0.5, 0], 4001)
+    chances[7] = 1e-6
+    with pytest.warns(UserWarning) as caught:
+        klucb.replay(klucb.KLUCB(2), arms, rewards, chances, seed=0)
+    assert "min_propensity=0.5" in str(caught[0].message)
+    result = klucb.replay(klucb.KLUCB(2, seed=0), arms, rewards, chances, min_propensity=0.5)
+    assert result == klucb.replay(klucb.KLUCB(2, seed=0), arms, rewards)
+
+
+class Plain(klucb.KLUCBPlus):
+    def update(self, arm, reward):
+        super().update(arm, reward)
+
+
+def test_the_compiled_pass_is_the_loop_in_python(rng):
+    arms, rewards, _ = log(rng, [1 / 3] * 3, 5000)
+    ours, plain = (
+        klucb.replay(kind(3, seed=1), arms, rewards) for kind in (klucb.KLUCBPlus, Plain)
+    )
+    assert (ours.estimate, ours.used) == (plain.estimate, plain.used)
+    assert ours.standard_error == pytest.approx(plain.standard_error, rel=0.3)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("means", "rows"), [(TEN_ARMS, 20_000), ([0.6, 0.4], 4000)], ids=["ten", "rare row"]
+)
+def test_the_error_bar_covers(means, rows, rng):
+    size, policy, covered = len(means), klucb.KLUCBPlus(len(means), seed=0), 0
+    live = (
+        max(means)
+        - klucb.simulate(policy, means, rows // size, runs=4000, seed=0).mean[-1] * size / rows
+    )
+    for _ in range(300):
+        arms, chances = rng.integers(size, size=rows), np.full(rows, 1 / size)
+        chances[0] = 1e-6
+        rewards = rng.random(rows) < np.array(means)[arms]
+        result = klucb.replay(policy, arms, rewards, chances, min_propensity=1 / size)
+        covered += abs(result.estimate - live) < 1.96 * result.standard_error
+    assert 0.92 < covered / 300 < 0.99

@@ -14,7 +14,7 @@ Floats = NDArray[np.float64]
 
 
 def numeric(name: str, value: Any) -> NDArray[Any]:
-    """Return `value` as an array of real numbers, a view where possible. Masked is NaN."""
+    """Return `value` as an array of real numbers, a view where possible. Missing is NaN."""
     if is_masked(value):
         return np.where(np.ma.getmaskarray(value), np.nan, numeric(name, value.data))
     try:
@@ -22,6 +22,8 @@ def numeric(name: str, value: Any) -> NDArray[Any]:
     except ValueError:
         raise ValueError(f"{name} must be a rectangular array, got {shown(value)}") from None
     if array.dtype.kind == "O":
+        if type(value).__module__.startswith("pandas") and hasattr(value, "isna"):
+            array = np.where(value.isna(), np.nan, array)
         return np.array([real(name, item) for item in array.flat]).reshape(array.shape)
     if array.dtype.kind not in "biuf":
         raise TypeError(f"{name} must be real numbers, got {shown(value)}")
@@ -70,3 +72,9 @@ def is_masked(value: Any) -> bool:
     """Say whether this is a masked array, without the slow import of numpy.ma."""
     module = sys.modules.get("numpy.ma")
     return module is not None and isinstance(value, module.MaskedArray)
+
+
+def is_pandas(value: Any) -> bool:
+    """Say whether this is a Series or a DataFrame, without importing pandas."""
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(value, (pandas.Series, pandas.DataFrame))

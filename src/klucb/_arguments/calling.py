@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from klucb._arguments.arrays import apart_from, check_out, common_shape, is_masked, numeric
+from klucb._arguments.foreign import call_foreign, is_foreign
 from klucb._arguments.numbers import whole
 
 # A thread costs about as much to start as this many elements do to solve.
@@ -27,9 +28,10 @@ def apply(
     """Call `ufunc(*values, *constants, out=out)`."""
     if type(threads) is not int or threads < 1:
         threads = whole("threads", threads, 1)
-    if any(map(_is_foreign, values)):
+    if any(map(is_foreign, values)):
         # Dask would otherwise find the dtype by calling us on made-up values.
-        return ufunc(*values, *constants, dtype=np.float64, **({} if out is None else {"out": out}))
+        options = {"dtype": np.float64} | ({} if out is None else {"out": out})
+        return call_foreign(lambda *plain: ufunc(*plain, *constants, **options), names, values)
     arrays = [numeric(name, value) for name, value in zip(names, values, strict=True)]
     shape = arrays[0].shape
     if any(array.shape != shape and array.ndim for array in arrays):
@@ -87,8 +89,3 @@ def pieces(shape: tuple[int, ...], size: int) -> Iterator[tuple[Any, ...]]:
     for outer in np.ndindex(*shape[: axis - 1]):
         for start in range(0, shape[axis - 1], step):
             yield (*outer, slice(start, start + step))
-
-
-def _is_foreign(value: Any) -> bool:
-    override = getattr(type(value), "__array_ufunc__", None)
-    return override is not None and override is not np.ndarray.__array_ufunc__

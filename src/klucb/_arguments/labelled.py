@@ -5,18 +5,12 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
+from klucb._arguments.arrays import is_pandas
 from klucb._arguments.errors import shown
 
 ByArm = Mapping[Any, float] | ArrayLike
-
-
-def is_pandas(value: Any) -> bool:
-    """Say whether this is a Series or a DataFrame, without importing pandas."""
-    pandas = sys.modules.get("pandas")
-    return pandas is not None and isinstance(value, (pandas.Series, pandas.DataFrame))
 
 
 def labels_in(value: Any) -> list[Any] | None:
@@ -68,14 +62,36 @@ def in_order(name: str, value: Any, owner: str, wanted: Sequence[Any] | None) ->
     return [values[place] for place in _places(name, labels, owner, wanted)]
 
 
-def paired(sums: Any, counts: Any, arms: Sequence[Any] | None = None) -> tuple[Any, Any]:
+def by_row(name: str, value: Any, owner: str, frame: Any) -> Any:
+    """Return `value` with its last axis in the order of a DataFrame's rows, if `frame` is one."""
+    if not (is_pandas(frame) and frame.ndim == 2):
+        return value
+    return in_order(name, value, f"the rows of {owner}", frame.index.tolist())
+
+
+def paired(
+    sums: Any,
+    counts: Any,
+    arms: Sequence[Any] | None = None,
+    names: tuple[str, str] = ("sums", "counts"),
+) -> tuple[Any, Any]:
     """Return totals that line up: in the order of `arms` if that is given, or else of `sums`."""
     labels, others = labels_in(sums), labels_in(counts)
     if labels is None and others is None:
         return sums, counts
-    if np.ndim(sums) == np.ndim(counts) == 2 and is_pandas(sums) and is_pandas(counts):
-        counts = in_order("counts' rows", counts.T, "sums' rows", sums.index.tolist()).T
-    ordered = in_order("sums", sums, "arms", arms)
+    first, second = names
+    if is_pandas(counts) and counts.ndim == 2:
+        counts = by_row(second, counts.T, first, sums).T
+    ordered = in_order(first, sums, "arms", arms)
     if arms is None or (labels and set(arms).isdisjoint([*labels, *(others or ())])):
-        return ordered, in_order("counts", counts, "sums", labels)
-    return ordered, in_order("counts", counts, "arms", arms)
+        return ordered, in_order(second, counts, first, labels)
+    return ordered, in_order(second, counts, "arms", arms)
+
+
+def places_of(value: Any, axis: int = -1) -> Any:
+    """Return each arm's place under its label, for `in_order`; or None if there are no labels."""
+    if isinstance(value, Mapping):
+        return {label: place for place, label in enumerate(value)}
+    if not is_pandas(value):
+        return None
+    return sys.modules["pandas"].Series(range(value.shape[axis]), value.axes[axis])

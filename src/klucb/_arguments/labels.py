@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from klucb._arguments.arrays import Floats, doubles
+from klucb._arguments.arrays import Floats, doubles, is_pandas
 from klucb._arguments.numbers import whole
 
 Label = int | str
@@ -27,11 +27,15 @@ def plain_label(name: str, value: Any) -> Label:
 
 def label_list(name: str, values: Any) -> list[Label]:
     """Return a sequence of labels as a list."""
-    if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "iuU":
+    listable = is_pandas(values) or (isinstance(values, np.ndarray) and values.dtype.kind in "iuU")
+    if listable and values.ndim == 1:
         values = values.tolist()
     if isinstance(values, str | bytes) or not isinstance(values, Iterable):
         raise TypeError(f"{name} must be a sequence of labels, got {reprlib.repr(values)}")
-    return [v if type(v) is int or type(v) is str else plain_label(name, v) for v in values]
+    labels = list(values)
+    if set(map(type, labels)) <= {int, str}:
+        return labels
+    return [plain_label(name, label) for label in labels]
 
 
 def arm_labels(arms: Any) -> tuple[Label, ...]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from klucb._arguments.arrays import Floats
 from klucb._cli import words
+from klucb._cli.column import Column
 from klucb._cli.grid import Grid
 from klucb._cli.numbers import parse_column
 from klucb._cli.reading import Reading
@@ -16,7 +17,7 @@ MOST_GUESSES = 30  # columns or rows that are tried
 def likeliest(
     grid: Grid, free: list[int], holds: str, arms: list[int], values: list[int], trials: list[int]
 ) -> tuple[str, list[str]]:
-    """Return a remark and some flags, given the columns that no flag took and each role's rivals."""
+    """Return a remark and some flags, given the free columns and each role's candidates."""
     headers, kinds = grid.headers, grid.kinds
     side = [row[0] for row in grid.sample[:MOST_GUESSES]]
     sideways = _names("trials", side) and (_names("successes", side) or _names("rate", side))
@@ -38,7 +39,7 @@ def likeliest(
             return "", Reading(holds, arm, value, count, None).flags(headers)
     if (values or numeric) and len({row[arm] for row in grid.sample}) < len(grid.sample):
         return "", Reading("outcome", arm, (values or numeric)[0], None, None).flags(headers)
-    return ". Name the columns with --arm, --successes and --trials", []
+    return "", []
 
 
 def _names(role: str, headers: list[str]) -> bool:
@@ -46,4 +47,6 @@ def _names(role: str, headers: list[str]) -> bool:
 
 
 def _numbers(grid: Grid, place: int) -> Floats:
-    return np.nan_to_num(np.fmax(*parse_column([row[place] for row in grid.sample]).values()))
+    return np.nan_to_num(
+        np.fmax(*parse_column(Column.of(row[place] for row in grid.sample)).values())
+    )

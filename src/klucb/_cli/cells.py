@@ -1,4 +1,4 @@
-"""From the cells that were chosen to each distinct row's successes and trials."""
+"""From the cells that were chosen to each row's successes and trials."""
 
 import reprlib
 from collections.abc import Callable
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from klucb._arguments.arrays import Floats
 from klucb._arguments.errors import describe_range
+from klucb._cli.column import Column
 from klucb._cli.numbers import BLANKS, MARKS, YES_OR_NO, parse_column
 from klucb._cli.words import is_percent
 from klucb._indices.totals import possible
@@ -18,10 +19,10 @@ _MOST_TRIALS = 2.0**53
 
 
 class Cells(NamedTuple):
-    """The distinct rows, by role. The role "successes" is whatever the reading `holds`."""
+    """The rows, by role. The role "successes" is whatever the reading `holds`."""
 
     holds: str
-    columns: dict[str, list[str]]
+    columns: dict[str, Column]
     headers: dict[str, str]
     times: Floats  # how often each row came
     line_of: Callable[[int], int]
@@ -60,18 +61,16 @@ def totals_of(
 def _readings(cells: Cells, notes: list[str]) -> tuple[dict[str, Floats], dict[str, Floats]]:
     """Return one row's successes and trials under each mark."""
     given = cells.columns["successes"]
-    trials = cells.columns.get("trials", ["1"] * len(given))
-    no_value, no_trials = (
-        np.fromiter(map(BLANKS.__contains__, x), bool, len(x)) for x in (given, trials)
-    )
+    trials = cells.columns.get("trials") or Column.constant("1", cells.times.size)
+    no_value, no_trials = (column.where(BLANKS.__contains__) for column in (given, trials))
     counts = {m: np.where(no_trials, 0, x) for m, x in parse_column(trials).items()}
     scales: Floats | float = 1.0
     if cells.holds == "outcome":
-        given = [YES_OR_NO.get(cell.casefold(), cell) for cell in given]
+        given = given.mapped(lambda cell: YES_OR_NO.get(cell.casefold(), cell))
     elif cells.holds == "rate":
         percent = is_percent(cells.headers["successes"])
-        scales = np.array([100.0 if percent or cell.endswith("%") else 1.0 for cell in given])
-        given = [cell.removesuffix("%").rstrip() for cell in given]
+        scales = np.where(given.where(lambda cell: percent or cell.endswith("%")), 100.0, 1.0)
+        given = given.mapped(lambda cell: cell.removesuffix("%").rstrip())
     sums, fate = parse_column(given), "taken as 0"
     if cells.holds == "outcome" and not (sums["."][~no_value] == 1).all():
         fate = "left out"  # unlike a column of ticks, in which a blank is a failure
@@ -108,11 +107,13 @@ def _settle_mark(cells: Cells, sums: dict[str, Floats], counts: dict[str, Floats
     if len(whole) == 1 and cells.delimiter != ",":
         return whole[0]
     for role, rows in differs.items():
-        if rows.any() and (cells.delimiter != "," or "," in cells.columns[role][rows.argmax()]):
+        if rows.any() and (
+            cells.delimiter != "," or "," in cells.columns[role].at(int(rows.argmax()))
+        ):
             row = int(rows.argmax())
             raise ValueError(
                 f"line {cells.line_of(row)}: {cells.headers[role]} is "
-                f"{cells.columns[role][row]!r}, which could be thousands or a fraction; "
+                f"{cells.columns[role].at(row)!r}, which could be thousands or a fraction; "
                 "give --decimal . or --decimal ,"
             )
     return "."
@@ -125,7 +126,7 @@ def _faults(sums: Floats, counts: Floats, family: Family) -> NDArray[np.bool_]:
 def _explain(cells: Cells, row: int, total: float, count: float, family: Family, mark: str) -> str:
     start = f"line {cells.line_of(row)}:"
     given = {
-        role: f"{cells.headers[role]} is {reprlib.repr(cells.columns[role][row])}"
+        role: f"{cells.headers[role]} is {reprlib.repr(cells.columns[role].at(row))}"
         for role in ("successes", "trials")
         if role in cells.columns
     }

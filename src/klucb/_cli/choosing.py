@@ -69,6 +69,13 @@ class Chooser:
         percents = self._surest("successes", self._free("percent"))
         return sorted({*self._surest("rate", self._free(*NUMERIC, "percent")), *percents})
 
+    def _outcomes(self, trials: list[int]) -> list[int]:
+        """Return the columns of yes and no, if they can be the outcomes whatever their headers."""
+        taken = [*self._surest("arm", self._free()), *trials]
+        binary = [i for i in self._free(*BINARY) if i not in taken]
+        paired = (self._paired(i, trials[0], self._sampled) for i in binary[:MOST_GUESSES])
+        return binary if not trials or any(paired) else []
+
     def _arms(self, others: list[int], repeating: bool) -> list[int]:
         places = [i for i in self._free() if i not in others]
         if repeating:  # a column that differs in every row names the visitors
@@ -86,29 +93,23 @@ class Chooser:
         )
         if holds == "outcome" and "trials" not in self.given:
             trials = []
-        if holds == "successes" and "successes" not in self.given:
+        if not values and holds == "successes":
+            values = self._outcomes(trials)
             if not values and trials and self._rates():
                 holds, values = "rate", self._rates()
-            elif not values:
-                arms = self._surest("arm", self._free())
-                values = [i for i in self._free(*BINARY) if i not in (*arms, *trials)]
-                if trials and not any(
-                    self._paired(i, trials[0], self._sampled) for i in values[:MOST_GUESSES]
-                ):
-                    values = []
-        if holds == "successes" and not trials and values:
-            if all(self.kinds[i] in BINARY for i in values):
-                holds = "outcome"
+        binary = values and all(self.kinds[i] in BINARY for i in values)
+        if holds == "successes" and binary and not trials:
+            holds = "outcome"
         arms = self._arms([*values, *trials], holds == "outcome" and not trials)
         for role, places in (("arm", arms), (holds, values), ("trials", trials)):
             if len(places) > 1:
                 shown = " and ".join(repr(self.headers[i]) for i in places)
-                self.faults.append(f"{shown} could each be the {role}")
+                self.faults.append(f"{shown} could each be the {role} (--{role})")
             elif not places and (role != "trials" or holds != "outcome"):
-                self.faults.append(f"no column of {role.replace('arm', 'arms')}")
+                self.faults.append(f"no column of {role.replace('arm', 'arms')} (--{role})")
         if self.faults:
             advice, flags = likeliest(self.grid, self._free(), holds, arms, values, trials)
-            faults = f"{', '.join(self.faults)}; the headers are {self._listed()}"
+            faults = f"{'; '.join(self.faults)}; the headers are {self._listed()}"
             raise UnclearError(f"line {self.grid.line}: {faults}{advice}", *flags)
         reading = Reading(holds, arms[0], values[0], [*trials, None][0], self.given.get("group"))
         if self.columns.reading != "successes" or self.kinds[reading.value] not in BINARY:
@@ -121,7 +122,7 @@ class Chooser:
         return Counter(tuple(row[i] for i in places) for row in self.grid.sample)
 
     def _paired(self, value: int, count: int, tally: Callable[[list[int]], Counter[Key]]) -> bool:
-        """Say whether rows come as outcome counts do: alike but for an outcome that each has once."""
+        """Say whether rows come as counts of outcomes do: alike but for the outcome, once each."""
         others = [
             i
             for i, header in enumerate(self.headers)
@@ -135,7 +136,7 @@ class Chooser:
         return max(filled, default=0) == 1 and len(keys) < len(filled)
 
     def _as_visitors(self, reading: Reading) -> Reading:
-        """A column of 0 and 1 may be totals, or outcomes with counts, under headers that we miss."""
+        """A column of 0 and 1 may be totals, or counted outcomes, beside a header that we miss."""
         counts = self.kinds[reading.value] == "0/1" and words.is_plural(self.headers[reading.value])
         for i in self._free("number")[:MOST_GUESSES]:
             if i != reading.arm and not words.is_key(self.headers[i]):

@@ -9,6 +9,9 @@ from collections.abc import Iterator, Sequence
 from operator import itemgetter
 from typing import Any
 
+import numpy as np
+
+from klucb._cli.column import Column, numbering
 from klucb._cli.header import Columns, find_header, rows_of
 from klucb._cli.sources import written
 from klucb._cli.words import Kind, column_kind
@@ -92,6 +95,20 @@ class Grid:
         for chunk in self.chunks(max(places) + 1):
             counted.update(map(itemgetter(*places), chunk))
         return counted
+
+    def columns(self, places: Sequence[int]) -> list[Column]:
+        """Return these columns whole."""
+        # Numbering cells as they come saves memory if they repeat, and wastes time if they do not.
+        unique = [len({row[i] for row in self.sample}) == _SAMPLE for i in places]
+        numbers, found = [numbering() for _ in places], [list[Any]() for _ in places]
+        for chunk in self.chunks(max(places) + 1):
+            for place, plain, known, rows in zip(places, unique, numbers, found, strict=True):
+                cells = map(itemgetter(place), chunk)
+                rows += cells if plain else map(known.__getitem__, cells)
+        return [
+            Column.of_unique(rows) if plain else Column(list(known), np.array(rows, np.int32))
+            for plain, known, rows in zip(unique, numbers, found, strict=True)
+        ]
 
     def line_of(self, cells: dict[int, str]) -> int:
         """Return the first line that has these cells in these places."""

@@ -6,6 +6,7 @@ import re
 import numpy as np
 
 from klucb._arguments.arrays import Floats
+from klucb._cli.column import Column
 
 MARKS = ".,"
 BLANKS = {"", "-", "--", "\u2013", "\u2014"}
@@ -40,15 +41,13 @@ def is_number(text: str) -> bool:
     return any(pattern.fullmatch(text) for pattern in _PATTERNS.values())
 
 
-def parse_column(cells: list[str]) -> dict[str, Floats]:
-    """Return the cells' values under each decimal mark, NaN where a cell is no such number."""
-    distinct = {cell: position for position, cell in enumerate(dict.fromkeys(cells))}
-    positions = np.fromiter(map(distinct.__getitem__, cells), np.intp, len(cells))
+def parse_column(column: Column) -> dict[str, Floats]:
+    """Return the rows' values under each decimal mark, NaN where a cell is no such number."""
     readings = {}
     for mark in MARKS:
         values = [
             float(cell) if cell.isascii() and cell.isdigit() else _parse(cell, mark)
-            for cell in distinct
+            for cell in column.cells
         ]
-        readings[mark] = np.array(values, dtype=np.float64)[positions]
+        readings[mark] = np.array(values, dtype=np.float64)[column.places]
     return readings

@@ -1,7 +1,6 @@
 """Printing columns as a table, CSV or JSON."""
 
 import csv
-import io
 import json
 import re
 import sys
@@ -21,38 +20,41 @@ def note(text: str) -> None:
     print(f"klucb: {text}", file=sys.stderr)
 
 
-def _plain(column: NDArray[Any], keep_infinite: bool) -> list[Any]:
-    """Return a column's values, with whole numbers as ints and None for what is missing."""
+def _plain(column: NDArray[Any], missing: Any, keep_infinite: bool) -> list[Any]:
+    """Return a column's values, with whole numbers as ints, and `missing` for NaN."""
     if column.dtype.kind != "f":
         return list(column.tolist())
     values, whole = column.astype(object), (np.abs(column) <= 2**53) & (column == np.floor(column))
     values[whole] = column[whole].astype(np.int64)
-    values[np.isnan(column) if keep_infinite else ~np.isfinite(column)] = None
+    values[np.isnan(column) if keep_infinite else ~np.isfinite(column)] = missing
     return list(values.tolist())
 
 
 def _print_csv(block: list[NDArray[Any]]) -> None:
-    columns, returns = [], False
+    columns, labels = [], ""
     for column in block:
-        cells = _plain(column, keep_infinite=True)
-        if isinstance(cells[0], str):
+        cells = _plain(column, "", keep_infinite=True)
+        if column.dtype.kind in "OU":
             cells = ["'" + cell if _FORMULA.match(cell) else cell for cell in cells]
-            returns |= "\r" in "".join(cells)
+            labels += "".join(cells)
         columns.append([str(x).lower() for x in cells] if column.dtype.kind == "b" else cells)
-    text = io.StringIO()
-    plain = csv.writer(text, lineterminator="\n")
+    rows = zip(*columns, strict=True)
+    if not re.search('[,"\r\n]', labels):  # nothing needs quoting, and this is twice as fast
+        print("\n".join(map(",".join(["%s"] * len(block)).__mod__, rows)))
+        return
+    plain = csv.writer(sys.stdout, lineterminator="\n")
     # Some versions of the csv module quote only their own line terminator.
-    quoted = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_ALL)
-    for row in zip(*columns, strict=True):
-        odd = returns and any(isinstance(cell, str) and "\r" in cell for cell in row)
-        (quoted if odd else plain).writerow(row)
-    sys.stdout.write(text.getvalue())
+    quoted = csv.writer(sys.stdout, lineterminator="\n", quoting=csv.QUOTE_ALL)
+    for row in rows:
+        (quoted if any(isinstance(x, str) and "\r" in x for x in row) else plain).writerow(row)
 
 
 def _json_objects(names: list[str], block: list[NDArray[Any]]) -> str:
     layout = "{" + ", ".join(f'"{name}": %s' for name in names) + "}"
     columns = (
-        json.dumps(_plain(column, keep_infinite=False), separators=("\n", ""))[1:-1].split("\n")
+        json.dumps(_plain(column, None, keep_infinite=False), separators=("\n", ""))[1:-1].split(
+            "\n"
+        )
         for column in block
     )
     return ",\n  ".join(map(layout.__mod__, zip(*columns, strict=True)))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Reading(NamedTuple):
-    """The columns' places. A "rate" or an "outcome" is multiplied by the trials, if there are any."""
+    """The columns' places. A "rate" or an "outcome" is multiplied by any trials."""
 
     holds: str  # "successes", "rate" or "outcome"
     arm: int

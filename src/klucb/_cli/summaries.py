@@ -5,67 +5,72 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from klucb._arguments.arrays import Floats
+from klucb._cli.column import Column, Marks
 from klucb._cli.numbers import BLANKS
 
 _WORD = r"(?:grand ?|sub-?)?totals?"
-_HINT = re.compile(r"total|^(?:sum|all|overall)\W*$|^[-\u2013\u2014]*$", re.IGNORECASE)
+_HINTS = {"sum", "all", "overall", *BLANKS}
 _ALWAYS = re.compile(rf"{_WORD}\s*:", re.IGNORECASE)  # "Total: Account"
 _BARE = re.compile(rf"\W*{_WORD}\W*", re.IGNORECASE)
 _AROUND = re.compile(rf"{_WORD}\W+(.+)|(.+?)\W+{_WORD}", re.IGNORECASE)  # "Total A", "A total"
 
 
-def find_summaries(labels: dict[str, list[str]], sums: Floats, counts: Floats) -> NDArray[np.bool_]:
+def find_summaries(labels: dict[str, Column], sums: Floats, counts: Floats) -> Marks:
     """Mark the rows of totals, given each row's "arm", and any "group" and "first" cell."""
     arms = labels["arm"]
-    groups, firsts = (labels.get(role, [""] * len(arms)) for role in ("group", "first"))
+    groups, firsts = (
+        labels.get(role) or Column.constant("", sums.size) for role in ("group", "first")
+    )
+    marks = {
+        cell for cell in filter(_is_hint, firsts.cells) if _ALWAYS.match(cell) or is_total(cell)
+    }
+    hinted = arms.where(_is_hint) | firsts.where(marks.__contains__)
     suspects: dict[tuple[str, str, str], list[int]] = {}
-    marks = {cell for cell in set(firsts) if _ALWAYS.match(cell) or _BARE.fullmatch(cell)}
-    hinted = np.fromiter(map(bool, map(_HINT.search, arms)), bool, len(arms))
-    hinted |= np.fromiter(map(marks.__contains__, firsts), bool, len(arms))
     for row in np.flatnonzero(hinted).tolist():
-        first = firsts[row] if firsts[row] in marks else ""
-        suspects.setdefault((groups[row], arms[row], first), []).append(row)
-    found, totals = np.zeros(len(arms), bool), np.column_stack([sums, counts])
+        first = firsts.at(row) if firsts.at(row) in marks else ""
+        suspects.setdefault((groups.at(row), arms.at(row), first), []).append(row)
+    found, totals = np.zeros(sums.size, bool), np.column_stack([sums, counts])
     if not suspects:
         return found
 
-    ordinary = np.ones(len(arms), bool)
-    for (_, arm, first), rows in suspects.items():
-        ordinary[rows] = not (
-            first or _ALWAYS.match(arm) or _BARE.fullmatch(arm) or "total" not in arm.lower()
-        )
-    parts = {x for _, arm, _ in suspects for x in (arm, *(_AROUND.findall(arm) or [()])[0])}
-    named = ordinary & np.fromiter(map(parts.__contains__, arms), bool, len(arms))
-    by_group = _added(groups.__getitem__, totals, ordinary)
-    by_arm = _added(lambda row: (groups[row], arms[row]), totals, named)
-    overall = totals[ordinary].sum(axis=0)
+    # First those that say what they are, or that add up one arm's rows.
+    parts = {arm: _part(arm) for _, arm, _ in suspects}
+    named = ~hinted & arms.where(set(parts.values()).__contains__)
+    by_arm, ordinary = _added(lambda row: (groups.at(row), arms.at(row)), totals, named), ~hinted
+    for (group, arm, first), rows in suspects.items():
+        subtotal = _equal(totals[rows].sum(axis=0), by_arm.get((group, parts[arm])))
+        found[rows] = bool(subtotal or _ALWAYS.match(arm) or _ALWAYS.match(first))
+        ordinary[rows] = "total" in arm.lower() and not (found[rows[0]] or first or is_total(arm))
+
+    # Then those that add up all the arms.
+    by_group, overall = _added(groups.at, totals, ordinary), totals[ordinary].sum(axis=0)
     for (group, arm, first), rows in suspects.items():
         own, whole = totals[rows].sum(axis=0), by_group.get(group, overall)
-        if _ALWAYS.match(arm) or _ALWAYS.match(first):
-            found[rows] = True
-        elif _BARE.fullmatch(arm) or (first and arm in BLANKS):
-            found[rows] = ordinary.any() and own[1] >= whole[1] * (1 - 1e-12)
-        elif first:
-            found[rows] = _equal(own, by_arm.get((group, arm)))
-        elif around := _AROUND.fullmatch(arm):
-            part = by_arm.get((group, around[1] or around[2]))
-            found[rows] = _equal(own, part) or (
-                ordinary.sum() > len(rows) + 1 and _equal(2 * own, whole)
-            )
-        elif "total" not in arm.lower():
-            found[rows] = (ordinary.sum() > 1 or arm in BLANKS) and _equal(own, whole)
+        if is_total(arm) or (first and arm in BLANKS):
+            found[rows] |= ordinary.any() and own[1] >= whole[1] * (1 - 1e-12)
+        elif ordinary[rows[0]]:
+            found[rows] = ordinary.sum() > len(rows) + 1 and _equal(2 * own, whole)
+        else:
+            found[rows] |= (ordinary.sum() > 1 or arm in BLANKS) and _equal(own, whole)
     return found
 
 
-def _added(key: Callable[[int], Any], totals: Floats, rows: NDArray[np.bool_]) -> dict[Any, Floats]:
-    numbered: dict[Any, int] = {}
-    places = [numbered.setdefault(key(row), len(numbered)) for row in np.flatnonzero(rows).tolist()]
-    added = np.zeros((len(numbered), 2))
+def _is_hint(label: str) -> bool:
+    return "total" in (lowered := label.lower()) or lowered in _HINTS
+
+
+def _part(label: str) -> str:
+    """Return the arm of which a label might be the subtotal."""
+    return (around[1] or around[2]) if (around := _AROUND.fullmatch(label)) else label
+
+
+def _added(key: Callable[[int], Any], totals: Floats, rows: Marks) -> dict[Any, Floats]:
+    keys, places = Column.of(map(key, np.flatnonzero(rows).tolist()))
+    added = np.zeros((len(keys), 2))
     np.add.at(added, places, totals[rows])
-    return dict(zip(numbered, added, strict=True))
+    return dict(zip(keys, added, strict=True))
 
 
 def _equal(first: Floats, second: Floats | None) -> bool:
@@ -74,4 +79,4 @@ def _equal(first: Floats, second: Floats | None) -> bool:
 
 def is_total(label: str) -> bool:
     """Say whether a label is only a word for a total."""
-    return bool(_BARE.fullmatch(label))
+    return "total" in label.lower() and bool(_BARE.fullmatch(label))

@@ -1,9 +1,8 @@
 """Reading each arm's successes and trials, from a table as people hold one."""
 
-import itertools
-from collections import Counter, defaultdict
+from collections import Counter
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +12,7 @@ from klucb._arguments.errors import shown
 from klucb._cli import words
 from klucb._cli.cells import Cells, totals_of
 from klucb._cli.choosing import Chooser
+from klucb._cli.column import Column
 from klucb._cli.grid import Grid
 from klucb._cli.header import Columns
 from klucb._cli.reading import Reading
@@ -78,29 +78,27 @@ def _by_row(grid: Grid, reading: Reading) -> Cells:
     }
     if reading.trials is not None and 0 not in roles.values():
         roles["first"] = 0  # where a report may say that a row is a total
-    tally = grid.tally(list(roles.values()))
+    places = list(roles.values())
+    if reading.trials is None:  # a log has few distinct rows
+        tally = grid.tally(places)
+        found = [Column.of(map(itemgetter(i), tally)) for i in range(len(places))]
+        times = np.fromiter(tally.values(), float, len(tally))
+    else:
+        found = grid.columns(places)
+        times = np.ones(found[0].places.size)
+    columns = {role: column.mapped(str.strip) for role, column in zip(roles, found, strict=True)}
     header = words.fold(grid.headers[reading.value])
-    repeats = {
-        cell
-        for cell in set(map(itemgetter(1), tally))
-        if not cell.isdigit() and words.fold(cell) == header
-    }
-    blank = len(roles) - ("first" in roles)
-    for key in [
-        k for k in tally if k[1] in repeats or not (k[0].strip() or "".join(k[:blank]).strip())
-    ]:
-        del tally[key]
-    if not tally:
+    kept = np.any([columns[role].where(bool) for role in roles if role != "first"], axis=0)
+    kept &= columns["successes"].where(lambda cell: cell.isdigit() or words.fold(cell) != header)
+    if not kept.any():
         raise ValueError(f"line {grid.line}: there are no rows under the header")
-    columns = {
-        role: list(map(str.strip, map(itemgetter(i), tally))) for i, role in enumerate(roles)
-    }
+    columns = {role: column.only(kept) for role, column in columns.items()}
     return Cells(
         reading.holds,
         columns,
         {role: grid.headers[i] for role, i in roles.items()},
-        np.fromiter(tally.values(), float, len(tally)),
-        lambda row: grid.line_of({i: columns[role][row] for role, i in roles.items()}),
+        times[kept],
+        lambda row: grid.line_of({i: columns[role].at(row) for role, i in roles.items()}),
         grid.delimiter,
     )
 
@@ -111,7 +109,7 @@ def _by_column(grid: Grid, columns: Columns, notes: list[str]) -> Cells:
     places = [
         i
         for i, header in enumerate(grid.headers)
-        if not words.is_key(header) or grid.kinds[i] in words.BINARY and header
+        if not words.is_key(header) or (grid.kinds[i] in words.BINARY and header)
     ]
     if len(places) < len(grid.headers):
         notes.append(
@@ -128,21 +126,14 @@ def _by_column(grid: Grid, columns: Columns, notes: list[str]) -> Cells:
     return Cells(
         "outcome",
         {
-            "arm": [grid.headers[i] for i, _, _ in found],
-            "successes": [cell for _, cell, _ in found],
+            "arm": Column.of(grid.headers[i] for i, _, _ in found),
+            "successes": Column.of(cell for _, cell, _ in found),
         },
         {"arm": "a header", "successes": "an outcome"},
         np.array([n for _, _, n in found], float),
         lambda row: grid.line_of(dict([found[row][:2]])),
         grid.delimiter,
     )
-
-
-def _numbered(keys: Any, size: int) -> tuple[list[Any], NDArray[np.intp]]:
-    """Return the distinct keys, and each one's place among them."""
-    places: dict[Any, int] = defaultdict(itertools.count().__next__)
-    numbers = np.fromiter(map(places.__getitem__, keys), np.intp, size)
-    return list(places), numbers
 
 
 def _gathered(cells: Cells, family: Family, decimal: str | None, notes: list[str]) -> Table:
@@ -158,35 +149,30 @@ def _gathered(cells: Cells, family: Family, decimal: str | None, notes: list[str
             f"left out rows of totals: {cells.times[~kept].sum():.0f}, "
             f"from line {cells.line_of(int(kept.argmin()))}"
         )
-    labels = {}
+    labels = []
     for role in ("arm", "group"):
-        column = cells.columns.get(role, ["-"] * sums.size)
-        labels[role] = _numbered(itertools.compress(column, kept.tolist()), int(kept.sum()))
-        if "" in labels[role][0]:
-            row = next(row for row in np.flatnonzero(kept) if not column[row])
+        column = cells.columns.get(role) or Column.constant("-", sums.size)
+        labels.append(column.only(kept))
+        if "" in labels[-1].cells:
+            row = int((kept & ~column.where(bool)).argmax())
             raise ValueError(f"line {cells.line_of(row)}: {cells.headers[role]} is empty")
-        notes += _alike(labels[role][0])
-    (arms, arm_places), (groups, group_places) = labels.values()
-    rows, entries = arm_places, np.arange(len(arms))
-    if len(groups) > 1:
-        keys, rows = _numbered((group_places * len(arms) + arm_places).tolist(), rows.size)
-        entries = np.array(keys)
-    notes += [
-        f"{arm!r} is less than the others' sum, and was kept as an arm"
-        for arm in filter(is_total, arms)
-    ]
-    return Table(
-        groups,
-        entries // len(arms),
-        list(map(arms.__getitem__, (entries % len(arms)).tolist())),
-        np.bincount(rows, sums[kept]).astype(np.float64),
-        np.bincount(rows, counts[kept]).astype(np.float64),
-        notes,
-    )
+        notes += _alike(labels[-1].cells)
+    (arms, rows), (names, places) = labels
+    for arm in filter(is_total, arms):
+        notes.append(f"{arm!r} is less than the others' sum, and was kept as an arm")
+    groups = np.zeros(len(arms), np.intp)
+    if len(names) > 1:
+        keys, rows = Column.of((places.astype(np.intp) * len(arms) + rows).tolist())
+        groups, places = np.divmod(keys, len(arms))
+        arms = list(map(arms.__getitem__, places.tolist()))
+    totals = [np.bincount(rows, column[kept]).astype(np.float64) for column in (sums, counts)]
+    return Table(names, groups, arms, totals[0], totals[1], notes)
 
 
 def _alike(labels: list[str]) -> list[str]:
     """Return a note on labels that differ only in case."""
+    if (text := "".join(labels)) == text.casefold():
+        return []
     folded = Counter(map(str.casefold, labels))
     if len(folded) == len(labels):
         return []

@@ -51,11 +51,12 @@ _WORDS = {
         "sent sends delivered recipients"
     ),
 }
-_PERCENT, _RATE, _NAMED_RATE, _TIME, _NO_COUNT, _FILLER = _sets(
+_PERCENT, _RATE, _NAMED_RATE, _TIME, _IDS, _NO_COUNT, _FILLER = _sets(
     "% pct percent percentage",
     "rate ratio mean avg average proportion share",
     "ctr cvr cr",
     "date day days week month year hour time timestamp",
+    "id uid uuid userid visitorid index",
     "id per cost value price revenue amount spend $ rank position score not non no invalid "
     "k m 000s thousands millions change diff difference",
     "name id top test experiment ab line title text",
@@ -97,7 +98,8 @@ def rank(role: str, header: str) -> int | None:
     if found & (_NO_COUNT | _TIME):
         return None
     if role == "rate":
-        return 0 if rates and (found & (successes | _NAMED_RATE) or found == rates) else None
+        plain = found - _PERCENT in ({"rate"}, {"mean"}, {"avg"}, {"average"})
+        return 0 if rates and (found & (successes | _NAMED_RATE) or plain) else None
     if rates or not found & _WORDS[role][0] or (role == "trials" and found & successes):
         return None
     return len(_WHOLE[role])
@@ -122,7 +124,7 @@ def is_plural(header: str) -> bool:
 
 def is_key(header: str) -> bool:
     """Say whether a header names an identifier or a time, which is no measurement."""
-    return not header.strip() or fold(header).endswith("id") or bool(words(header) & _TIME)
+    return not header.strip() or bool(words(header) & (_TIME | _IDS))
 
 
 def cell_kind(cell: str) -> Kind:

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import copy
 import dataclasses
+import itertools
 import math
 import warnings
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from klucb._arguments.arrays import Floats, doubles, within
+from klucb._arguments.errors import warn_of_zero
 from klucb._arguments.labels import Label, label_list
-from klucb._arguments.numbers import generator_from
+from klucb._arguments.numbers import generator_from, real
+from klucb._experiment.logs import Log, doubts
+from klucb._experiment.resampling import spread
 from klucb._policies.contract import check_policy, handle_of
 
 # The usual conditions for a normal approximation: so many rows, and so many rare outcomes.
@@ -55,11 +59,12 @@ def replay(
     propensities: ArrayLike | None = None,
     *,
     seed: Any = None,
+    min_propensity: float | None = None,
 ) -> Replay:
     """Estimate a policy's mean reward from a log of pulls.
 
     A copy of the policy sees only the rows on which it chooses the logged arm (Li et al. 2011).
-    Warns if too few remain.
+    Warns if too few remain, or if the log does not look random.
 
     Parameters
     ----------
@@ -74,11 +79,14 @@ def replay(
         rate of the rarest.
     seed : optional
         For that thinning: anything that `numpy.random.default_rng` takes.
+    min_propensity : float, optional
+        Thin to this rate instead. Rarer rows then count for less than they should, which is a
+        small bias if they are few.
 
     Returns
     -------
     Replay
-        The estimate and its standard error.
+        The estimate, and a standard error that includes the policy's own variation.
 
     Examples
     --------
@@ -91,37 +99,69 @@ def replay(
     check_policy(policy)
     labels = label_list("arms", arms)
     values = _column("rewards", rewards, len(labels), -math.inf, math.inf)
+    names = list(dict.fromkeys(labels))
     if handle := handle_of(policy):
         within("rewards", values, *handle.reward_range)
-        logged = set(labels)
-        for arm in policy.arms:
-            if arm not in logged:
-                raise ValueError(f"arms must include each of the policy's, got none of {arm!r}")
-    rows: Iterable[int] = range(len(labels))
+        if absent := set(policy.arms).difference(names):
+            arm = next(arm for arm in policy.arms if arm in absent)
+            raise ValueError(f"arms must include each of the policy's, got none of {arm!r}")
+        names = list(dict.fromkeys([*policy.arms, *names]))
+    places = dict(zip(names, itertools.count()))
+    log = Log(names, np.fromiter(map(places.__getitem__, labels), np.intp, len(labels)), values)
+    remarks = []
     if propensities is not None:
         chances = _column("propensities", propensities, len(labels), 0, 1)
-        if not chances.all():
-            raise ValueError("propensities must be in (0, 1], got 0.0")
-        draws = generator_from(seed).random(chances.size)
-        rows = np.flatnonzero(draws * chances <= chances.min(initial=1)).tolist()
+        kept, remarks = _thinning(chances, min_propensity, seed)
+        log = Log(names, log.arms[kept], values[kept])
+    elif min_propensity is not None:
+        raise ValueError(f"min_propensity needs propensities, got {min_propensity!r} without")
 
-    player, seen, logged_rewards = copy.deepcopy(policy), [], values.tolist()
-    for row in rows:
-        if player.select() == labels[row]:
-            player.update(labels[row], logged_rewards[row])
-            seen.append(logged_rewards[row])
-
-    used = len(seen)
+    seen = log.rewards[_follow(copy.deepcopy(policy), log)]
+    used = seen.size
     rare = used - int(np.unique(seen, return_counts=True)[1].max(initial=0))
     if used < _FEWEST_ROWS or rare < _FEWEST_RARE:
-        warnings.warn(
+        remarks.append(
             f"too few rows to tell: replay used {used} of {len(labels)}, and {rare} of those "
-            "differ from the commonest reward",
-            stacklevel=2,
+            "differ from the commonest reward"
         )
-    estimate = float(np.mean(seen)) if used else math.nan
-    error = float(np.std(seen, ddof=1)) / math.sqrt(used) if used > 1 else math.nan
+    for remark in doubts(log, propensities is not None) + remarks:
+        warnings.warn(remark, stacklevel=2)
+    if handle and handle.compiled and policy.family._positive and not seen.all():
+        warn_of_zero(2)
+    estimate, error = float(seen.mean()) if used else math.nan, math.nan
+    if used > 1:
+        error = max(float(seen.std(ddof=1)) / math.sqrt(used), spread(policy, log, used))
     return Replay(estimate, error, used, len(labels))
+
+
+def _thinning(chances: Floats, least: Any, seed: Any) -> tuple[NDArray[np.bool_], list[str]]:
+    """Mark rows that make a uniformly random log, and say if a few have made that costly."""
+    if not chances.all():
+        raise ValueError("propensities must be in (0, 1], got 0.0")
+    rate, remarks = float(chances.min(initial=1)), []
+    if least is not None:
+        if not 0 < real("min_propensity", least) <= 1:
+            raise ValueError(f"min_propensity must be in (0, 1], got {least!r}")
+        rate = max(rate, float(least))
+    elif chances.size and (usual := float(np.sort(chances)[chances.size // 200])) > 10 * rate:
+        remarks.append(
+            f"a propensity of {rate!r} thins the whole log to that rate, though only "
+            f"{(chances < usual).sum()} rows are under {usual!r}: to use the rest, at some bias, "
+            f"give min_propensity={usual!r}"
+        )
+    return generator_from(seed).random(chances.size) * chances <= rate, remarks
+
+
+def _follow(player: Any, log: Log) -> NDArray[np.bool_]:
+    """Mark the rows on which the policy chooses the logged arm, and teach it those."""
+    if engine := (handle := handle_of(player)) and handle.own_engine():
+        return engine.follow(log.arms, log.rewards)
+    used = np.zeros(log.arms.size, bool)
+    for row, (arm, reward) in enumerate(zip(log.arms.tolist(), log.rewards.tolist(), strict=True)):
+        if player.select() == log.names[arm]:
+            player.update(log.names[arm], reward)
+            used[row] = True
+    return used
 
 
 def _column(name: str, values: ArrayLike, rows: int, low: float, high: float) -> Floats:

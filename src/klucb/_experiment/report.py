@@ -14,6 +14,7 @@ from klucb._arguments.labels import Label
 from klucb._support.extras import require
 from klucb._support.text import cell, text_table
 
+Ints = NDArray[np.int64]
 DIFFERENCES = ("difference", "difference_lower", "difference_upper")
 
 
@@ -72,7 +73,7 @@ class Report:
 
     arms: tuple[Label, ...]
     counts: Floats
-    pending: NDArray[np.int64]
+    pending: Ints
     means: Floats
     lower: Floats
     upper: Floats

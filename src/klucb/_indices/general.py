@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from klucb._arguments.arrays import Floats, apart_from, check_out, common_shape, numeric
 from klucb._arguments.calling import apply, pieces
 from klucb._arguments.errors import outside
+from klucb._arguments.labelled import by_row, paired
 from klucb._arguments.numbers import generator_from, non_negative
 from klucb._core.ufuncs import klucb_family_index, next_rounds
 from klucb.families import Family, _resolve
@@ -48,6 +49,8 @@ def _totals(
     sums: ArrayLike, counts: ArrayLike, t: ArrayLike | None
 ) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any] | None, tuple[int, ...]]:
     """Return the arguments as arrays, and the shape of their bandits and arms."""
+    t = by_row("t", t, "sums", sums)
+    sums, counts = paired(sums, counts)
     sums, counts = numeric("sums", sums), numeric("counts", counts)
     shape = sums.shape
     if counts.shape != shape:

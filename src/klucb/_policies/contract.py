@@ -79,6 +79,10 @@ class Handle:
             policy._install(policy._labels, engine)
         return engine
 
+    def own_engine(self) -> Engine | None:
+        """Return the policy's very engine if it is `compiled`, to be played without its lock."""
+        return self._policy._engine if self.compiled else None
+
     def settings(self) -> State:
         """Return the constructor's keywords as plain data. A function gives its name."""
         return {k: repr(v) if callable(v) else v for k, v in self._policy._plain_settings().items()}

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from klucb._arguments.arrays import Floats, doubles, within
+from klucb._arguments.arrays import Floats, doubles, is_pandas, within
+from klucb._arguments.labelled import ByArm, in_order, labels_in, places_of, unlabelled
 from klucb._arguments.numbers import real, whole
 from klucb._ball import check_distribution
 from klucb._policies.engines.base import LARGEST_REWARD
@@ -32,6 +33,7 @@ class Problem:
     _means: Floats
     _support: tuple[float, float] | None = None  # the least and greatest reward, if known
     _compiled = True
+    _places: Any = None  # of its arms by label, if it was given labelled data
 
     @property
     def means(self) -> Floats:
@@ -45,6 +47,23 @@ class Problem:
     @functools.cached_property
     def _gaps(self) -> Floats:
         return np.asarray(self._means.max() - self._means)
+
+    def _arguments(self, order: Any) -> tuple[Any, ...]:
+        """Return a constructor and its arguments, for these of the arms."""
+        raise NotImplementedError
+
+    def _for_arms(self, arms: Sequence[Any] | None, owner: str = "the policy's arms") -> Problem:
+        """Return the problem with its arms in the order of these labels, if it has labels."""
+        if self._places is None or arms is None:
+            return self
+        order = np.asarray(in_order("means", self._places, owner, arms))
+        kind, arguments = self._arguments(order)
+        problem: Problem = kind(*arguments)
+        return problem
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        labels = None if self._places is None else {"_places": self._places}
+        return *self._arguments(slice(None)), labels
 
     def _drawn(self, runs: int, seed: int) -> Problem:
         """Return the problem with every run's means settled."""
@@ -81,7 +100,7 @@ def as_problem(problem: Any) -> Problem:
 
 
 def _frozen(name: str, values: ArrayLike, axes: int, meaning: str) -> Floats:
-    array = np.array(doubles(name, values))
+    array = np.array(doubles(name, unlabelled(values)))
     if array.ndim != axes or not array.size:
         raise ValueError(f"{name} must have {meaning}, got shape {array.shape}")
     within(name, array, -LARGEST_REWARD, LARGEST_REWARD)
@@ -108,9 +127,9 @@ class Arms(Problem):
     0
     """
 
-    def __init__(self, means: ArrayLike, *, family: Family | None = None) -> None:
+    def __init__(self, means: ByArm, *, family: Family | None = None) -> None:
         self._family = family = _resolve(family)
-        self._means = _arm_means(means, family)
+        self._means, self._places = _arm_means(means, family), places_of(means)
         self._support = low, high = family._range
         self._floors = np.where(self._means == high, high, low)
         self._chances = None
@@ -127,8 +146,8 @@ class Arms(Problem):
         """The family that the rewards are drawn from."""
         return self._family
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return functools.partial(type(self), family=self._family), (self._means,)
+    def _arguments(self, order: Any) -> tuple[Any, ...]:
+        return functools.partial(type(self), family=self._family), (self._means[order],)
 
     def _source(self, key: int) -> sources.Source:
         if self._chances is not None:
@@ -168,6 +187,7 @@ class Prior(Problem):
         self._family, self._draw = _resolve(family), means if callable(means) else None
         if not callable(means):
             self._means = _frozen("means", means, 2, "a row for each run")
+            self._places = places_of(means)
             self._support = Arms(self._means.ravel(), family=self._family)._support
 
     @property
@@ -177,8 +197,8 @@ class Prior(Problem):
             raise AttributeError("this Prior draws its means: read them from a result")
         return self._means
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._draw or self._means, self._family)
+    def _arguments(self, order: Any) -> tuple[Any, ...]:
+        return type(self), (self._draw or self._means[:, order], self._family)
 
     def _drawn(self, runs: int, seed: int) -> Problem:
         if not self._draw:
@@ -186,15 +206,22 @@ class Prior(Problem):
                 raise ValueError(f"runs must be the prior's {len(self._means)} rows, got {runs}")
             return self
         rows: list[Floats] = []
+        places = None
         for number in range(runs):
             seeds = np.random.SeedSequence(seed, spawn_key=(number, _PRIOR_STREAM))
-            rows.append(np.array(doubles("means", self._draw(np.random.default_rng(seeds)))))
+            row = self._draw(np.random.default_rng(seeds))
+            places = places if rows else places_of(row)
+            rows.append(
+                np.array(doubles("means", in_order("means", row, "run 0", labels_in(places))))
+            )
             if rows[-1].ndim != 1 or rows[-1].shape != rows[0].shape:
                 raise ValueError(
                     "means must give one number for each arm, as many in every run, "
                     f"got shape {rows[-1].shape} in run {number}"
                 )
-        return Prior(rows, self._family)
+        drawn = Prior(rows, self._family)
+        drawn._places = places
+        return drawn
 
     def _of_run(self, number: int) -> Problem:
         return Arms(self._means[number], family=self._family)
@@ -225,6 +252,10 @@ class RewardTable(Problem):
     """
 
     def __init__(self, table: ArrayLike, means: ArrayLike | None = None) -> None:
+        self._places = places_of(table, 0)
+        means = in_order("means", means, "table", labels_in(self._places))
+        if self._places is None:
+            self._places = places_of(means)
         self._table = table = _frozen("table", table, 2, "a row of rewards for each arm")
         least, greatest = table.min(axis=1), table.max(axis=1)
         if means is None:
@@ -243,8 +274,8 @@ class RewardTable(Problem):
         """The rewards."""
         return self._table
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._table, self._means)
+    def _arguments(self, order: Any) -> tuple[Any, ...]:
+        return type(self), (self._table[order], self._means[order])
 
     def _source(self, key: int) -> sources.Source:
         return sources.TableSource(self._table, self._floors, self._chances)
@@ -276,6 +307,7 @@ class Empirical(Problem):
     """
 
     def __init__(self, values: ArrayLike, weights: ArrayLike) -> None:
+        self._places = places_of(weights, 0)
         self._values = values = _frozen("values", values, 1, "one axis")
         weights = _frozen("weights", weights, 2, "a row for each arm")
         if weights.shape[1] != values.size:
@@ -300,8 +332,8 @@ class Empirical(Problem):
         """Each arm's probabilities."""
         return self._weights
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._values, self._given)
+    def _arguments(self, order: Any) -> tuple[Any, ...]:
+        return type(self), (self._values, self._given[order])
 
     def _source(self, key: int) -> sources.Source:
         return sources.EmpiricalSource(self._values, self._tails, self._floors, key)
@@ -341,9 +373,10 @@ class Sampler(Problem):
         if not callable(sample):
             raise TypeError(f"sample must be a function of (arm, rng), got {sample!r}")
         self._sample, self._means = sample, _arm_means(means, None)
+        self._places = places_of(means)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._sample, self._means)
+    def _arguments(self, order: Any) -> tuple[Any, ...]:
+        return type(self), (self._sample, self._means[order])
 
     def _source(self, key: int) -> sources.Source:
         sample = reseeded_copy(self._sample, np.random.SeedSequence(key), closures=True)
@@ -387,8 +420,16 @@ class Changing(Problem):
         self._means.flags.writeable = False
         self._compiled = all(problem._compiled for problem in self._problems)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def _arguments(self, order: Any) -> tuple[Any, ...]:
         return type(self), (self._problems, self._starts[1:])
+
+    def _for_arms(self, arms: Sequence[Any] | None, owner: str = "the policy's arms") -> Problem:
+        labelled = [p._places for p in self._problems if p._places is not None]
+        if not labelled:
+            return self
+        if arms is None or (is_pandas(labelled[0]) and set(arms).isdisjoint(labelled[0].index)):
+            arms, owner = labels_in(labelled[0]), "the first problem"
+        return Changing([p._for_arms(arms, owner) for p in self._problems], self._starts[1:])
 
     def _phases(self) -> list[tuple[int, Problem]]:
         return list(zip(self._starts, self._problems, strict=True))

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from klucb._arguments.arrays import numeric
 from klucb._arguments.errors import shown
+from klucb._arguments.labelled import ByArm
 from klucb._arguments.numbers import MOST_ROUNDS, whole
 from klucb._policies.contract import handle_of
 from klucb._simulation.job import Job, Records, check_match, labels_of
@@ -65,7 +66,7 @@ class RegretJob(Job):
 
 def simulate(
     policy: Any,
-    problem: Problem | ArrayLike,
+    problem: Problem | ByArm,
     horizon: float,
     *,
     runs: int = 100,
@@ -83,7 +84,8 @@ def simulate(
     policy : Policy or object
         One of ours, or any object with `select()` and `update(arm, reward)`.
     problem : problem or array_like
-        Such as `Arms`, `Prior` or `RewardTable`. A bare sequence of means is Bernoulli arms.
+        Such as `Arms`, `Prior` or `RewardTable`. Bare means are Bernoulli arms. Those in a
+        mapping or a pandas Series are matched to the policy's arms by label.
     horizon : int
         The rounds in a run, at most 2**53. A whole float such as 1e9 will do.
     runs : int, default 100
@@ -120,7 +122,7 @@ def simulate(
 
 def compare(
     policies: Named,
-    problem: Problem | ArrayLike,
+    problem: Problem | ByArm,
     horizon: float,
     *,
     runs: int = 100,
@@ -185,7 +187,8 @@ def _results(
     times = _times(checkpoints, horizon, [start for start, _ in problem._phases()[1:]])
     size = f"runs={runs} with {times.size} checkpoints"
     check_memory(size, runs * times.size)
-    problem = problem._drawn(runs, seed)
+    arms = next(filter(None, map(labels_of, policies.values())), None)
+    problem = problem._drawn(runs, seed)._for_arms(arms)
     each = times.size + problem.means.shape[-1] * (1 + times.size * bool(checkpoint_pulls))
     check_memory(size, len(policies) * runs * each)
     for name, policy in policies.items():

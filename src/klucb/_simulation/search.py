@@ -8,10 +8,11 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from klucb._arguments.arrays import Floats
 from klucb._arguments.errors import shown
+from klucb._arguments.labelled import ByArm
 from klucb._arguments.numbers import MOST_ROUNDS, whole
 from klucb._policies.contract import handle_of
 from klucb._simulation.job import Job, Records, check_match, labels_of, positions_of
@@ -97,7 +98,7 @@ def _is_label(best: Any, policy: Any) -> bool:
 
 def identify(
     policy: Any,
-    problem: Problem | ArrayLike,
+    problem: Problem | ByArm,
     *,
     runs: int = 100,
     seed: Any = None,
@@ -138,7 +139,7 @@ def identify(
     if isinstance(problem, Changing):
         raise TypeError(f"problem must have fixed means, and so one answer, got {problem!r}")
     check_memory(f"runs={runs}", 3 * runs)
-    problem = problem._drawn(runs, seed)
+    problem = problem._drawn(runs, seed)._for_arms(labels_of(policy))
     check_memory(f"runs={runs}", runs * problem.means.shape[-1])
     check_match(policy, problem)
     if not {"done", "best"} <= set(dir(policy)) or callable(policy.done):

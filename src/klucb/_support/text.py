@@ -1,12 +1,15 @@
 """Tables for a terminal."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 ROWS_AT_ONCE = 4096
-_USUAL = "%.6g"
+_USUAL = ".6g"
+_WIDEST = 20  # as is any 64-bit integer
 
 
 def cell(value: Any) -> str:
@@ -19,35 +22,60 @@ def cell(value: Any) -> str:
         return "yes" if value else ""
     if isinstance(value, int) or (abs(value) < 1e16 and float(value).is_integer()):
         return str(int(value))
-    return _USUAL % value if abs(value) < 1e5 or abs(value) >= 1e16 else f"{value:.1f}"
+    return format(value, _USUAL) if abs(value) < 1e5 or abs(value) >= 1e16 else f"{value:.1f}"
 
 
-def _cells(column: Any) -> list[str]:
-    if not (isinstance(column, np.ndarray) and column.dtype.kind == "f"):
-        values = column.tolist() if isinstance(column, np.ndarray) else column
-        return list(map(cell, values))
-    values = column.tolist()
-    cells = (f"{_USUAL} " * len(values) % tuple(values)).split()  # one call for them all
-    for row in np.flatnonzero(~((np.abs(column) < 1e5) & (column != 0))).tolist():
-        cells[row] = cell(values[row])
-    return cells
+def _labels(column: Any) -> list[str]:
+    values = column.tolist() if isinstance(column, np.ndarray) else list(column)
+    return values if "".join(values).isprintable() else list(map(cell, values))
+
+
+def _figures(column: Any) -> NDArray[np.uint8]:
+    """Return a row of characters for each number, aligned to the right."""
+    values = column.tolist() if isinstance(column, np.ndarray) else list(column)
+    layouts, odd = [f"%{_WIDEST}{_USUAL}"] * len(values), list(range(len(values)))
+    if isinstance(column, np.ndarray) and column.dtype.kind == "f":
+        odd = np.flatnonzero(~((np.abs(column) < 1e5) & (column != 0))).tolist()
+    for row in odd:
+        layouts[row], values[row] = f"%{_WIDEST}s", cell(values[row])
+    text = "".join(layouts) % tuple(values)  # one call for them all
+    return np.frombuffer(text.encode(), np.uint8).reshape(-1, _WIDEST)
 
 
 def text_blocks(headers: Sequence[str], columns: Sequence[Any]) -> Iterator[str]:
     """Yield aligned lines, many at a time: text to the left, numbers to the right."""
-    packed, layout = [], []
-    for header, column in zip(headers, columns, strict=True):
-        blocks, width = [header], len(header)
-        for start in range(0, len(column), ROWS_AT_ONCE):
-            cells = _cells(column[start : start + ROWS_AT_ONCE])
-            blocks.append("\n".join(cells))
-            width = max(width, *map(len, cells))
-        packed.append(blocks)
-        left = len(column) and isinstance(column[0], str)
-        layout.append(f"%{'-' if left else ''}{min(width, 100)}s")
-    for parts in zip(*packed, strict=True):
-        rows = zip(*(part.split("\n") for part in parts), strict=True)
-        yield "\n".join(map(str.rstrip, map("  ".join(layout).__mod__, rows)))
+    starts = range(0, len(columns[0]), ROWS_AT_ONCE)
+    blocks, widths, texts = [], [], [bool(starts) and isinstance(c[0], str) for c in columns]
+    for header, column, text in zip(headers, columns, texts, strict=True):
+        parts: list[Any] = [
+            (_labels if text else _figures)(column[i : i + ROWS_AT_ONCE]) for i in starts
+        ]
+        used = (max(map(len, p)) if text else (p != ord(" ")).any(axis=0).sum() for p in parts)
+        widths.append(int(min(max([len(header), *used]), 100)))
+        blocks.append(parts)
+    layouts = [f"%{'-' * text}{width}s" for text, width in zip(texts, widths, strict=True)]
+    yield ("  ".join(layouts) % tuple(headers)).rstrip()
+    for parts in map(list, zip(*blocks, strict=True)):
+        pieces, layout = [], []
+        for text, run in itertools.groupby(range(len(parts)), texts.__getitem__):
+            if text:
+                for i in run:
+                    pieces.append(parts[i])
+                    layout.append(layouts[i])
+            else:
+                pieces.append(_side_by_side([(parts[i], widths[i]) for i in run]))
+                layout.append("%s")
+        yield "\n".join(map(str.rstrip, map("  ".join(layout).__mod__, zip(*pieces, strict=True))))
+
+
+def _side_by_side(figures: list[tuple[NDArray[np.uint8], int]]) -> list[str]:
+    rows = np.full((len(figures[0][0]), sum(w + 2 for _, w in figures) - 1), ord(" "), np.uint8)
+    end = -2
+    for characters, width in figures:
+        end += width + 2
+        rows[:, end - min(width, _WIDEST) : end] = characters[:, -width:]
+    rows[:, -1] = ord("\n")
+    return rows.tobytes().decode().split("\n")[:-1]
 
 
 def text_table(headers: Sequence[str], columns: Sequence[Any]) -> str:

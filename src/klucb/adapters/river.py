@@ -1,5 +1,7 @@
 """KL-UCB as a river bandit policy."""
 
+import functools
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -15,11 +17,36 @@ from klucb._support.extras import require
 from klucb.families import Exponential, Family
 
 if TYPE_CHECKING:
-    from river import bandit, stats
+    from river import bandit, metrics, stats
 else:
-    bandit, stats = require("river.bandit", "river"), require("river.stats", "river")
+    bandit, metrics, stats = (
+        require(f"river.{x}", "river") for x in ("bandit", "metrics", "stats")
+    )
 
 __all__ = ["KLUCB"]
+
+
+class _Negated:
+    """A loss as a reward: river's model selection takes the largest value for the best."""
+
+    def __init__(self, loss: Any) -> None:
+        self.loss = loss
+
+    def update(self, *arguments: Any, **keywords: Any) -> None:
+        self.loss.update(*arguments, **keywords)
+
+    def get(self) -> float:
+        return -self.loss.get()
+
+    def __gt__(self, other: "_Negated") -> bool:
+        return self.get() > other.get()
+
+    def __str__(self) -> str:
+        return str(self.loss)
+
+
+def _negated_clone(loss: Any) -> _Negated:
+    return _Negated(loss.clone())
 
 
 class KLUCB(bandit.base.Policy):
@@ -34,7 +61,7 @@ class KLUCB(bandit.base.Policy):
     reward_obj : optional
         river's statistic of an arm's rewards. With a metric, as in model selection, its value
         stands for the arm's mean. If smaller is better, the least lower bound wins, and the
-        default family is exponential.
+        default family is exponential. Otherwise a value under 0, as of R2, is explored as 0 is.
     reward_scaler : optional
         river's scaler of rewards.
     burn_in : int, default 0
@@ -67,11 +94,29 @@ class KLUCB(bandit.base.Policy):
         self._plain = type(self.reward_obj) is stats.Mean and reward_scaler is None
         if family is None and self._loss:
             family = Exponential()
+        if family is None and isinstance(self.reward_obj, metrics.MutualInfo):
+            raise ValueError(
+                f"family must be given for a metric that can pass 1, got {reward_obj!r}"
+            )
+        self._turn_losses()
         self._rng = generator_from(seed)
         # Arms join as river names them; one that is never named is never chosen.
         self._policy: registry.KLUCB[Label] = registry.KLUCB(
             1, alpha=alpha, c=c, family=family, seed=seed
         )
+
+    def _turn_losses(self) -> None:
+        if self._loss:
+            turned = {
+                a: x if isinstance(x, _Negated) else _Negated(x) for a, x in self._rewards.items()
+            }
+            self._rewards: Any = defaultdict(
+                functools.partial(_negated_clone, self.reward_obj), turned
+            )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._turn_losses()  # a pickle may hold them bare
 
     def _admit(self, arms: list[Label]) -> None:
         handle = Handle(self._policy)
@@ -93,7 +138,10 @@ class KLUCB(bandit.base.Policy):
         if not self._counts[arm]:
             return np.inf
         statistic, policy = self._rewards[arm], self._policy
+        statistic = statistic.loss if self._loss else statistic
         mean = statistic.get() if hasattr(statistic, "get") else statistic.mode
+        if self.family is None and isinstance(statistic, metrics.base.Metric) and not self._loss:
+            mean = min(max(mean, 0), 1)  # under 0 is no better than chance; over 1 is rounding
         level = float(klucb_level(self._counts[arm], self._n + 1, policy.alpha, policy.c))
         within(
             f"the reward of arm {arm!r}", np.array([real("reward", mean)]), *policy.family._range

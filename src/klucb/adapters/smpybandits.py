@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from klucb._arguments.arrays import Floats
-from klucb._arguments.numbers import real
+from klucb._arguments.numbers import real, whole
 from klucb._core.ufuncs import kl, lower_bound, upper_bound
 from klucb._policies import registry
 from klucb.families import Bounded, Exponential, Family, Gaussian, Poisson
@@ -381,3 +381,62 @@ class KLUCB:
         array([0, 1])
         """
         return np.argsort(self.index)
+
+    def estimatedBestArms(self, M: int = 1) -> NDArray[np.intp]:
+        """Return the arms with the largest indices.
+
+        Parameters
+        ----------
+        M : int, default 1
+            How many.
+
+        Returns
+        -------
+        ndarray
+            Their positions, best last.
+
+        Examples
+        --------
+        >>> from klucb.adapters.smpybandits import KLUCB
+        >>> policy = KLUCB(2)
+        >>> policy.getReward(0, 0)
+        >>> policy.estimatedBestArms()
+        array([1])
+        """
+        return self.estimatedOrder()[-whole("M", M, 1, self.nbArms) :]
+
+    def computeIndex(self, arm: int) -> float:
+        """Return one arm's index.
+
+        Parameters
+        ----------
+        arm : int
+            Its position.
+
+        Returns
+        -------
+        float
+            As in `index`.
+
+        Examples
+        --------
+        >>> from klucb.adapters.smpybandits import KLUCB
+        >>> policy = KLUCB(2)
+        >>> policy.getReward(0, 0)
+        >>> policy.computeIndex(0)
+        0.5
+        """
+        return float(self.index[whole("arm", arm, 0, self.nbArms - 1)])
+
+    def computeAllIndex(self) -> None:
+        """Do nothing, since `index` is always up to date. SMPyBandits' wrappers call this.
+
+        Examples
+        --------
+        >>> from klucb.adapters.smpybandits import KLUCB
+        >>> policy = KLUCB(2)
+        >>> policy.getReward(0, 0)
+        >>> policy.computeAllIndex()
+        >>> policy.index
+        array([0.5, inf])
+        """

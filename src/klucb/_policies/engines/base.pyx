@@ -154,6 +154,21 @@ cdef class Engine:
                     (<double*>cnp.PyArray_DATA(values))[i],
                 )
 
+    def follow(self, arms, rewards):
+        """Choose for each row of a log, learn from those of the chosen arm, and mark them."""
+        cdef cnp.ndarray positions = checked(arms, cnp.NPY_INTP, -1)
+        cdef cnp.ndarray values = checked(rewards, cnp.NPY_DOUBLE, positions.size)
+        cdef cnp.ndarray used = np.zeros(positions.size, bool)
+        cdef Py_ssize_t i, arm
+        for i in range(positions.size):
+            if i % 64 == 63:
+                PyErr_CheckSignals()
+            arm = self.choose()
+            if arm == (<cnp.npy_intp*>cnp.PyArray_DATA(positions))[i]:
+                self.learn(arm, (<double*>cnp.PyArray_DATA(values))[i])
+                (<cnp.npy_bool*>cnp.PyArray_DATA(used))[i] = True
+        return used
+
     def set_totals(self, sums, counts, double t):
         """Replace the totals. `t` never decreases."""
         self.sum_array[:], self.count_array[:], self.t = sums, counts, t

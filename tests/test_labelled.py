@@ -1,0 +1,96 @@
+"""Labels pair data with each other and with a policy's arms, and missing values stay missing."""
+
+import pickle
+from decimal import Decimal
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import klucb
+
+SUMS, COUNTS = {"new": 171, "old": 96}, {"old": 2400, "new": 2350}
+
+
+@pytest.fixture(params=["dict", "Series"])
+def label(request):
+    return dict if request.param == "dict" else pytest.importorskip("pandas").Series
+
+
+@pytest.fixture
+def pandas():
+    return pytest.importorskip("pandas")
+
+
+def test_totals_follow_the_arms_or_else_the_sums(label):
+    sums, counts, policy = label(SUMS), label(COUNTS), klucb.KLUCB(["old", "new"])
+    policy.add_counts(sums, counts)
+    assert (policy.select(), policy.counts.tolist()) == ("new", [2400, 2350])
+    for function in (klucb.index, klucb.select, klucb.confidence_sequence):
+        assert_array_equal(function(sums, counts), function([171, 96], [2350, 2400]))
+    weights, values = label({"lose": 3, "win": 1}), label({"win": 1, "lose": 0})
+    assert klucb.kinf(weights, values, 0.5) == klucb.kinf([3, 1], [0, 1], 0.5)
+
+
+def test_labels_that_partly_overlap_are_named(label):
+    odd, policy = label({"new": 1, "olde": 1}), klucb.KLUCB(["old", "new"])
+    for call in (
+        lambda: policy.add_counts(odd, label(COUNTS)),
+        lambda: policy.add_counts(label(SUMS), odd),
+        lambda: klucb.select(odd, label(COUNTS)),
+        lambda: klucb.simulate(policy, odd, 10),
+    ):
+        with pytest.raises(ValueError, match=r"(?=.*\['olde'\])(?=.*\['old'\])"):
+            call()
+    assert policy.t == 1
+
+
+def test_a_series_with_other_labels_is_positional_but_still_paired(pandas):
+    policy = klucb.KLUCB(2)
+    policy.add_counts(pandas.Series(SUMS), pandas.Series(COUNTS))
+    assert (policy.sums.tolist(), policy.counts.tolist()) == ([171, 96], [2350, 2400])
+    with pytest.raises(ValueError, match="distinct labels, got 'a' twice"):
+        klucb.index(pandas.Series([1, 2], ["a", "b"]), pandas.Series([3, 4], ["a", "a"]))
+
+
+def test_frames_pair_by_both_axes(pandas):
+    sums = pandas.DataFrame([[1, 2], [3, 4]], ["x", "y"], ["a", "b"])
+    counts, t = (sums * 3 + 7).iloc[::-1, ::-1], pandas.Series({"y": 900, "x": 50})
+    expected = klucb.index([[1, 2], [3, 4]], [[10, 13], [16, 19]], [50, 900])
+    assert_array_equal(klucb.index(sums, counts, t), expected)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda means: means,
+        klucb.Arms,
+        lambda means: klucb.Prior(lambda rng: means),
+        lambda means: klucb.Changing([means, type(means)({"old": 0, "new": 1})], [50]),
+        lambda means: klucb.RewardTable({arm: [means[arm]] * 99 for arm in ("new", "old")}),
+        lambda means: pickle.loads(pickle.dumps(klucb.Arms(means))),
+    ],
+)
+def test_problems_follow_the_policys_arms(label, make):
+    problem = make(label({"new": 1, "old": 0}))
+    result = klucb.simulate(klucb.KLUCB(["old", "new"]), problem, 99, runs=1)
+    assert result.pulls.tolist() == [[1, 98]]
+
+
+@pytest.mark.parametrize("function", [klucb.kl, klucb.upper_bound, klucb.lower_bound])
+def test_missing_values_and_objects(function, pandas):
+    divided = pandas.Series([1, 30], dtype="Int64") / pandas.Series([20, None], dtype="Int64")
+    expected = function([0.05], 0.1)[0]
+    for given in (divided, divided.to_frame(), divided.array):
+        first, second = pandas.DataFrame(function(given, 0.1)).iloc[:, 0]
+        assert (first, second is pandas.NA) == (expected, True)
+    objects = pandas.Series([Decimal("0.05"), 0.05, None], list("abc"), name="p")
+    result = function(objects, Decimal("0.1"))
+    assert (result.name, result["a"], result["b"], np.isnan(result["c"])) == (
+        "p",
+        expected,
+        expected,
+        True,
+    )
+    with pytest.raises(TypeError, match="(mean|p) must be a real number, got 'x'"):
+        function(pandas.Series([0.5, "x"]), 0.1)
