@@ -54,6 +54,9 @@ READABLE = {
     "log": visitors("user_id,age,group,converted", lambda i, a, x: f"{i},{20 + i % 7},{a},{x}"),
     "log of names": visitors("name,cohort,stayed", lambda i, a, x: f"v{i},{a},{bool(x)}"),
     "log in words": visitors("Title\n\nseen;bought", lambda i, a, x: f"{a};{'YES' if x else 'no'}"),
+    "log with a total": visitors("id,arm,clicked", lambda i, a, x: f"{i},{a},{x}.0E+00")
+    + "\nTotal,,12",
+    "long with a total": "variant,converted,count\nA,0,37\nB,0,41\nA,1,3\nB,1,9\nTotal,2,90",
     "log of ticks": visitors("variant,clicked", lambda i, a, x: f"{a},{x or ''}"),
     "total first": "Ad name,Impressions,Clicks\n,90,12\nA,40,3\nB,50,9",
     "total larger": "ad,clicks,views\nA,3,40\nB,9,50\nGrand Total,20,200",

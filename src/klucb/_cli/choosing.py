@@ -10,6 +10,7 @@ from klucb._cli.grid import Grid, Key
 from klucb._cli.header import ROLES, Columns, named
 from klucb._cli.reading import Reading
 from klucb._cli.sources import UnclearError
+from klucb._cli.summaries import says_total
 from klucb._cli.words import BINARY, NUMERIC
 
 
@@ -161,7 +162,8 @@ class Chooser:
                 return reading
             group = reading.arm if reading.group is None else reading.group
             rows = self.grid.tally([reading.arm, reading.value, group])
-            if any(words.cell_kind(key[1]) == "number" for key in rows):
+            ordinary = (key for key in rows if key[0].strip() and not says_total(key))
+            if any(words.cell_kind(key[1]) == "number" for key in ordinary):
                 return reading
             if len({key[::2] for key in rows}) == len(rows):
                 return reading  # no arm has both

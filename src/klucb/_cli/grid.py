@@ -14,6 +14,7 @@ import numpy as np
 from klucb._cli.column import Column, numbering
 from klucb._cli.header import Columns, find_header, rows_of
 from klucb._cli.sources import written
+from klucb._cli.summaries import says_total
 from klucb._cli.words import Kind, column_kind
 
 Row = list[str]
@@ -39,6 +40,7 @@ class Grid:
             for line, row in rows
             if self._holds_data(line, row, 0) and row != self._header.cells
         ]
+        self.sample = [row for row in self.sample if not says_total(row)] or self.sample
         if not self.sample:
             raise ValueError(f"line {self.line}: there are no rows under the header")
 
@@ -110,12 +112,12 @@ class Grid:
             for plain, known, rows in zip(unique, numbers, found, strict=True)
         ]
 
-    def line_of(self, cells: dict[int, str]) -> int:
-        """Return the first line that has these cells in these places."""
+    def find(self, cells: dict[int, str]) -> tuple[int, Row]:
+        """Return the first line that has these cells in these places, and its row."""
         for line, row in self._numbered():
-            if all(i < len(row) and row[i].strip() == cell.strip() for i, cell in cells.items()):
-                return line
-        return self.line
+            if all(i < len(row) and row[i].strip() == cell for i, cell in cells.items()):
+                return line, row
+        return self.line, []
 
     def transposed(self, columns: Columns) -> "Grid":
         """Return the table turned on its side, with its headers as the arms."""

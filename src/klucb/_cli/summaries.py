@@ -1,7 +1,7 @@
 """Telling a report's rows of totals from its arms."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -80,3 +80,9 @@ def _equal(first: Floats, second: Floats | None) -> bool:
 def is_total(label: str) -> bool:
     """Say whether a label is only a word for a total."""
     return "total" in label.lower() and bool(_BARE.fullmatch(label))
+
+
+def says_total(cells: Iterable[str]) -> bool:
+    """Say whether the first cell that is not blank calls its row a total."""
+    first = next(filter(None, map(str.strip, cells)), "")
+    return is_total(first) or bool(_ALWAYS.match(first))

@@ -1,5 +1,6 @@
 """Reading each arm's successes and trials, from a table as people hold one."""
 
+import unicodedata
 from collections import Counter
 from operator import itemgetter
 from typing import NamedTuple
@@ -17,7 +18,7 @@ from klucb._cli.grid import Grid
 from klucb._cli.header import Columns
 from klucb._cli.reading import Reading
 from klucb._cli.sources import as_text, read_file
-from klucb._cli.summaries import find_summaries, is_total
+from klucb._cli.summaries import find_summaries, is_total, says_total
 from klucb.families import Family
 
 
@@ -64,14 +65,14 @@ def parse_table(
     reading = chooser.choose()
     places = {reading.arm, reading.value, reading.trials} - {None, *chooser.given.values()}
     notes = [reading.described(grid.headers)] if places or reading.holds != columns.reading else []
-    cells = _by_row(grid, reading)
+    cells = _by_row(grid, reading, notes)
     table = _gathered(cells, family, decimal, notes + chooser.notes)
     if reading.trials is not None and len(table.arms) < cells.times.sum():
         table.notes.extend(_added_across(grid, reading, set(table.arms)))
     return table
 
 
-def _by_row(grid: Grid, reading: Reading) -> Cells:
+def _by_row(grid: Grid, reading: Reading, notes: list[str]) -> Cells:
     roles = {"arm": reading.arm, "successes": reading.value}
     roles |= {
         r: i for r, i in (("trials", reading.trials), ("group", reading.group)) if i is not None
@@ -90,6 +91,15 @@ def _by_row(grid: Grid, reading: Reading) -> Cells:
     header = words.fold(grid.headers[reading.value])
     kept = np.any([columns[role].where(bool) for role in roles if role != "first"], axis=0)
     kept &= columns["successes"].where(lambda cell: cell.isdigit() or words.fold(cell) != header)
+
+    def find(row: int) -> tuple[int, list[str]]:
+        return grid.find({i: columns[role].at(row) for role, i in roles.items()})
+
+    if reading.holds == "outcome":  # a total of outcomes is no outcome, so it cannot be read
+        odd = np.flatnonzero(kept & columns["arm"].where(lambda arm: not arm or says_total([arm])))
+        if times[odd].sum() == 1 and says_total((last := find(odd[0]))[1]):
+            kept[odd] = False
+            notes.append(f"left out rows of totals: 1, from line {last[0]}")
     if not kept.any():
         raise ValueError(f"line {grid.line}: there are no rows under the header")
     columns = {role: column.only(kept) for role, column in columns.items()}
@@ -98,7 +108,7 @@ def _by_row(grid: Grid, reading: Reading) -> Cells:
         columns,
         {role: grid.headers[i] for role, i in roles.items()},
         times[kept],
-        lambda row: grid.line_of({i: columns[role].at(row) for role, i in roles.items()}),
+        lambda row: find(row)[0],
         grid.delimiter,
     )
 
@@ -131,7 +141,7 @@ def _by_column(grid: Grid, columns: Columns, notes: list[str]) -> Cells:
         },
         {"arm": "a header", "successes": "an outcome"},
         np.array([n for _, _, n in found], float),
-        lambda row: grid.line_of(dict([found[row][:2]])),
+        lambda row: grid.find(dict([found[row][:2]]))[0],
         grid.delimiter,
     )
 
@@ -170,14 +180,13 @@ def _gathered(cells: Cells, family: Family, decimal: str | None, notes: list[str
 
 
 def _alike(labels: list[str]) -> list[str]:
-    """Return a note on labels that differ only in case."""
-    if (text := "".join(labels)) == text.casefold():
+    """Return a note on labels that differ only in their style."""
+    text = "\0".join(labels) + "\0"
+    plain = unicodedata.normalize("NFKC", text).casefold().replace(".\0", "\0")
+    if plain == text or len(folded := Counter(styles := plain.split("\0"))) == len(styles):
         return []
-    folded = Counter(map(str.casefold, labels))
-    if len(folded) == len(labels):
-        return []
-    twins = [label for label in labels if folded[label.casefold()] > 1]
-    return [f"{shown(twins)} differ only in case, and were kept apart"]
+    twins = [label for label, style in zip(labels, styles, strict=False) if folded[style] > 1]
+    return [f"{shown(twins)} differ only in case or style, and were kept apart"]
 
 
 def _added_across(grid: Grid, reading: Reading, arms: set[str]) -> list[str]:

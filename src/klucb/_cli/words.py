@@ -132,7 +132,7 @@ def cell_kind(cell: str) -> Kind:
     cell = cell.strip()[:200]
     if cell in BLANKS:
         return "empty"
-    if re.fullmatch(r"[01]([.,]0{1,2})?", cell):
+    if re.fullmatch(r"[01]([.,]0{1,2}|([.,]0*)?[eE][+-]?0+)?", cell):
         return "0/1"
     if cell.casefold() in YES_OR_NO:
         return "yes/no"
