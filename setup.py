@@ -1,6 +1,9 @@
 """Build the Cython modules. Everything else is declared in pyproject.toml."""
 
+import importlib.metadata
 import os
+import shutil
+import sys
 from pathlib import Path
 
 import numpy
@@ -11,9 +14,17 @@ from setuptools.command.build_ext import build_ext
 PACKAGE = Path("src/klucb")
 SIMD = PACKAGE / "_core/simd"
 NUMPY = Path(numpy.get_include())
+NOTICES = Path("licenses/numpy")
+LINKED = {
+    "LICENSE.txt": "LICENSE.txt",
+    "random.md": "numpy/random/LICENSE.md",
+    "distributions.md": "numpy/random/src/distributions/LICENSE.md",
+}
 
 # Results must not depend on where a compiler chooses to fuse or reorder arithmetic.
 GNU_FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fvisibility=hidden"]
+# gcc cannot align the Windows stack for AVX, yet spills to it as if it had.
+MINGW_FLAGS = ["-Wa,-muse-unaligned-vector-move"]
 MSVC_FLAGS = ["/O2", "/fp:precise", "/std:c11"]
 
 
@@ -23,13 +34,33 @@ class Build(build_ext):
     def build_extensions(self) -> None:
         """Build every module."""
         msvc = self.compiler.compiler_type == "msvc"
+        mingw = not msvc and "mingw" in self.compiler.compiler_type + self.compiler.compiler_so[0]
         for extension in self.extensions:
-            extension.extra_compile_args = MSVC_FLAGS if msvc else GNU_FLAGS
+            extension.extra_compile_args = MSVC_FLAGS if msvc else GNU_FLAGS + MINGW_FLAGS * mingw
             if not msvc:
                 extension.libraries.append("m")
+            # Windows exports only what is marked. Elsewhere NumPy's symbols would show.
+            if sys.platform == "darwin":
+                name = extension.name.rpartition(".")[2]
+                extension.extra_link_args = [f"-Wl,-exported_symbol,_PyInit_{name}"]
+            elif sys.platform == "linux" and not mingw:
+                extension.extra_link_args = ["-Wl,--exclude-libs,ALL"]
         if not msvc and not self.parallel:
             self.parallel = os.cpu_count()
         super().build_extensions()
+
+
+def gather_notices() -> None:
+    """Copy the licences of what is linked in from NumPy to where pyproject.toml lists them."""
+    files = importlib.metadata.files("numpy") or []
+    NOTICES.mkdir(parents=True, exist_ok=True)
+    for name, ending in LINKED.items():
+        found = [
+            file for file in files if file.as_posix().endswith(f".dist-info/licenses/{ending}")
+        ]
+        if not found:
+            raise FileNotFoundError(f"this NumPy's metadata lacks the licence {ending}")
+        shutil.copyfile(found[0].locate(), NOTICES / name)
 
 
 def extension(source: Path) -> Extension:
@@ -50,6 +81,7 @@ def extension(source: Path) -> Extension:
 
 
 if __name__ == "__main__":  # Cython's worker processes may import this file
+    gather_notices()
     setup(
         cmdclass={"build_ext": Build},
         ext_modules=cythonize(

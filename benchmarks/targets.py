@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import klucb
-from benchmarks import serving, tables  # noqa: F401 (they add their cases)
+from benchmarks import frameworks, serving, tables  # noqa: F401 (they add their cases)
 from benchmarks.cases import ALPHAS, FAMILIES, POLICIES
 from benchmarks.selecting import FEW, MANY, STATES, VARIANTS, label
 from benchmarks.simulating import HORIZONS, LEAPING
@@ -95,5 +95,6 @@ RATIOS = [
     Ratio("simulate, 10,000 arms", "simulate, 1,000 arms", most=1.5),
     *(Ratio(f"1e6 {shape}", f"1e5 {shape}", most=1.5) for shape in tables.SHAPES),
     Ratio("1e6 visitors", "csv.reader", most=4),
+    *(Ratio(f"{name}, bisection", name, 15) for name in ("PyTorch", "JAX")),
     Ratio("replay", "round"),
 ]

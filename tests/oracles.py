@@ -209,3 +209,31 @@ def toll(total, count):
         parts = [mpmath.mpf(float(total)), mpmath.mpf(float(count)) - float(total)]
         greatest = sum(part * mpmath.log(part / sum(parts)) for part in parts if part)
         return greatest - mpmath.log(mpmath.beta(parts[0] + 0.5, parts[1] + 0.5) / mpmath.pi)
+
+
+def kl_slopes(p, q, family):
+    """The divergence's two derivatives, by central differences."""
+    with mpmath.workprec(600):
+        p, q = mpf(p), mpf(q)
+        h, k = (min(abs(x - y) for y in (*limits(family), p + q - x)) * 1e-12 for x in (p, q))
+        return (
+            (kl(p + h, q, family) - kl(p - h, q, family)) / (2 * h),
+            (kl(p, q + k, family) - kl(p, q - k, family)) / (2 * k),
+        )
+
+
+def bound_slopes(mean, level, upper, family):
+    """A bound's two derivatives, by the implicit function theorem. The step is bisected by its
+    odds against what is left of the range, which keeps the digits of both."""
+    end, low, high = limits(family)[upper], mpf(-110), mpf(110)
+    with mpmath.workprec(600):
+        for _ in range(60):
+            odds = mpmath.exp(middle := (low + high) / 2)
+            q = mean + (
+                odds * math.copysign(1, end)
+                if math.isinf(end)
+                else (mpf(end) - mean) * odds / (1 + odds)
+            )
+            low, high = (middle, high) if kl(mean, q, family) < level else (low, middle)
+        by_p, by_q = kl_slopes(mean, q, family)
+        return (-by_p / by_q, 1 / by_q) if abs(middle) < 109 else None

@@ -1,3 +1,4 @@
+import ctypes
 import doctest
 import re
 import shlex
@@ -14,7 +15,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 def test_importing_loads_no_extra_and_little_of_our_own():
     loaded = python("-c", "import klucb, sys; print(*sys.modules)").stdout.split()
-    assert not {"numba", "river", "pandas", "matplotlib", "tqdm", "klucb._policies"} & set(loaded)
+    extras = {"numba", "river", "pandas", "matplotlib", "tqdm", "torch", "jax"}
+    assert not {*extras, "charset_normalizer", "klucb._policies"} & set(loaded)
     numpys = python("-c", "import numpy, sys; print(*sys.modules)").stdout.split()
     assert ("numpy.random" in loaded) == ("numpy.random" in numpys)
 
@@ -23,6 +25,8 @@ def test_importing_loads_no_extra_and_little_of_our_own():
     ("package", "code", "extra"),
     [
         ("river", "klucb.adapters.river", "river"),
+        ("torch", "klucb.adapters.torch", "torch"),
+        ("jax", "klucb.adapters.jax", "jax"),
         ("pandas", "result.to_dataframe()", "pandas"),
         ("matplotlib", "klucb.plot_regret({'a': result})", "plot"),
         ("tqdm", "klucb.simulate(klucb.KLUCB(1), [0], 1, progress=True)", "progress"),
@@ -56,6 +60,13 @@ def test_the_installed_package_carries_its_interfaces():
     assert all(path.with_name(path.name.split(".")[0] + ".pyi").exists() for path in compiled)
 
 
+def test_no_module_exports_numpys_samplers():
+    for path in Path(klucb.__file__).parent.rglob("*" + sysconfig.get_config_var("EXT_SUFFIX")):
+        library = ctypes.CDLL(str(path))
+        assert hasattr(library, "PyInit_" + path.name.split(".")[0])
+        assert not hasattr(library, "random_standard_normal")
+
+
 @pytest.mark.skipif(not sysconfig.get_config_var("Py_GIL_DISABLED"), reason="needs free threading")
 def test_the_gil_stays_off():
     script = "from klucb import *; import klucb.capi, sys; print(sys._is_gil_enabled())"
@@ -66,7 +77,7 @@ def test_the_gil_stays_off():
 def test_examples_and_links_in_the_docs(page, tmp_path, monkeypatch):
     text = page.read_text("utf-8")
     assert all((page.parent / link).exists() for link in re.findall(r"\]\((?!http)([^)#]+)", text))
-    for extra in {"numba", "pandas", "river", "matplotlib", "distributed"}:
+    for extra in {"numba", "pandas", "river", "matplotlib", "distributed", "torch", "jax"}:
         if re.search(rf"^>>> (import|from) .*{extra}", text, re.MULTILINE):
             pytest.importorskip(extra)
     monkeypatch.chdir(tmp_path)

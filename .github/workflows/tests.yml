@@ -21,6 +21,8 @@ jobs:
         with:
           python-version: "3.11"
       - run: bash ${{ matrix.script }}
+        env:
+          PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
 
   others:
     runs-on: ${{ matrix.os }}

@@ -21,6 +21,14 @@ def numeric(name: str, value: Any) -> NDArray[Any]:
         array = np.asarray(value)
     except ValueError:
         raise ValueError(f"{name} must be a rectangular array, got {shown(value)}") from None
+    except (TypeError, RuntimeError) as error:
+        homes = {kind.__module__.partition(".")[0] for kind in type(value).__mro__}
+        for library in homes & {"torch", "jax"}:
+            raise TypeError(
+                f"{name} must be something that NumPy can read, got a {type(value).__name__}: for "
+                f"gradients, tracing or another device, use klucb.adapters.{library}"
+            ) from error
+        raise
     if array.dtype.kind == "O":
         if type(value).__module__.startswith("pandas") and hasattr(value, "isna"):
             array = np.where(value.isna(), np.nan, array)

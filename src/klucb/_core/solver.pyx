@@ -89,12 +89,17 @@ cdef inline Point refine(Masses m, double per_total, Point point, int* steps) no
     return point
 
 
+cdef inline double second_term(double fraction, double level) noexcept nogil:
+    """Of the root's series in the level, where `fraction` is the growing mass's share."""
+    return (2 / 3.0) * (1 - 2 * fraction) * level
+
+
 cdef inline Point start(Masses m, double per_total) noexcept nogil:
     cdef double fraction = m.grow * per_total, moved
     if not (m.level < SHALLOW * min(m.shrink, m.grow) and 1e-100 < m.level < 1e100):
         return decay_to_point(m.shrink, guess_decay(m.level / m.shrink, fraction))
     # Two terms of the root's series are as good here, and need no division.
-    moved = sqrt(2 * fraction * m.shrink * m.level) + (2 / 3.0) * (1 - 2 * fraction) * m.level
+    moved = sqrt(2 * fraction * m.shrink * m.level) + second_term(fraction, m.level)
     return Point(moved, m.shrink - moved)
 
 
@@ -235,6 +240,22 @@ cdef double bound(const Family* family, bint upper, double mean, double level) n
     if family.form == FORM_UNIT:
         return bernoulli_upper(mean, level) if upper else bernoulli_lower(mean, level)
     return counted_bound(family, upper, mean, level, &steps)
+
+
+cdef double movement(
+    const Family* family, bint upper, double mean, double level, double* left
+) noexcept nogil:
+    """The amount that a bound moves, and what it leaves of the shrinking mass.
+
+    Both keep digits that the bound itself has lost.
+    """
+    cdef int steps = 0
+    cdef Masses m = to_masses(family, family.form, upper, mean, level)
+    cdef Point root = solve(m, False, &steps) if m.level and m.shrink else Point(0, m.shrink)
+    if 0 < m.level < QUADRATIC * min(m.shrink, m.grow):  # there a bound has no use for this term
+        root.moved += second_term(1 / (1 + m.shrink / m.grow), m.level)
+    left[0] = root.left * family.per_unit
+    return root.moved * family.per_unit
 
 
 def count_steps(bint upper, double mean, double level):

@@ -1,10 +1,10 @@
-"""klucb inside other libraries: `river` and `smpybandits`, each loaded on first use."""
+"""klucb inside other libraries: each adapter is loaded on first use."""
 
 import importlib
 from typing import Any
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("river", "smpybandits"):
+    if name in ("jax", "river", "smpybandits", "torch"):
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,176 @@
+"""The derivatives of the divergence and of the bounds.
+
+With V the variance and theta the natural parameter, d(p, q) has slopes theta(p) - theta(q) and
+(q - p) / V(q). So a bound q has dq/dlevel = V(q) / (q - p), and dq/dp is theta(q) - theta(p) times
+that. Each is written in the solver's masses, where nothing cancels and the ends are limits.
+"""
+
+import numpy as np
+
+cimport numpy as cnp
+from libc.math cimport INFINITY, NAN, fabs, isnan, log, log1p, sqrt
+
+from klucb._core.batch cimport DIVERGENCE, LOWER, UPPER, raised_flags, restore_flags
+from klucb._core.divergence cimport log_ratio, scaled
+from klucb._core.family cimport FORM_GAMMA, FORM_GAUSSIAN, FORM_PASCAL, Family, family_of, is_ratio
+from klucb._core.solver cimport bound, movement
+
+cnp.import_array()
+
+OPERATIONS = {"kl": DIVERGENCE, "upper_bound": UPPER, "lower_bound": LOWER}
+# A difference of this much of its terms keeps eleven digits, and so needs no second solve.
+cdef double RESOLVED = 1e-4
+
+
+cdef struct Slopes:
+    double first, second
+
+
+# From p to q in a family on an interval, one end of which may be infinite.
+cdef struct Move:
+    double behind  # from p back to the end that it leaves
+    double size
+    double ahead  # from q on to the other end
+
+
+cdef inline Move move_between(const Family* family, bint up, double p, double q) noexcept nogil:
+    if up:
+        return Move(p - family.low, q - p, family.high - q if family.high < INFINITY else INFINITY)
+    return Move(family.high - p, p - q, q - family.low)
+
+
+cdef inline double log_grown(double base, double change) noexcept nogil:
+    """log(1 + change / base), for a positive change."""
+    if change < 1e300 * base or base == INFINITY:
+        return log1p(change / base)
+    return log(change) - log(base)
+
+
+cdef inline double tilt(const Family* family, Move move) noexcept nogil:
+    """|theta(q) - theta(p)|."""
+    cdef double first = move.size / move.behind, second = move.size / move.ahead
+    cdef double growth = first + second + first * second, width = family.high - family.low
+    if 1e-3 < growth < 1e300:
+        growth = log(1 + growth)
+    else:
+        growth = log_grown(move.behind, move.size) + log_grown(move.ahead, move.size)
+    return growth * (family.trials / width) if width < INFINITY else growth
+
+
+cdef inline double stretch(const Family* family, Move move) noexcept nogil:
+    """V(q) / |q - p|."""
+    cdef double ahead = move.ahead if move.ahead < INFINITY else 1
+    if move.behind == INFINITY or ahead == 0:
+        return ahead / move.size
+    return ahead * (1 + move.behind / move.size if move.behind else 1) / family.trials
+
+
+cdef inline double pascal_tilt(double shape, double p, double q, double moved) noexcept nogil:
+    """|theta(q) - theta(p)|, given moved = |q - p| / (1 + q / shape)."""
+    if q >= p:
+        return log_grown(p, moved)
+    if moved < 0.5 * p:
+        return -log1p(-moved / p)
+    return log_ratio(p, q) - log_ratio(p + shape, q + shape)
+
+
+cdef Slopes of_divergence(const Family* family, double p, double q) noexcept nogil:
+    cdef double sign = 1 if q > p else -1, moved
+    cdef Move move
+    if p == q:
+        return Slopes(0, 0)
+    if family.form == FORM_GAUSSIAN:
+        moved = (q - p) / family.sigma / family.sigma
+        return Slopes(-moved, moved)
+    if not is_ratio(family):
+        move = move_between(family, q > p, p, q)
+        return Slopes(-sign * tilt(family, move), sign / stretch(family, move))
+    if q == 0:
+        return Slopes(INFINITY, -INFINITY)
+    if family.form == FORM_GAMMA:
+        moved = family.shape * ((q - p) / q)
+        return Slopes(-moved / p, moved / q)
+    moved = scaled(family.shape, fabs(q - p), q + family.shape)
+    return Slopes(-sign * pascal_tilt(family.shape, p, q, moved), sign * moved / q)
+
+
+cdef inline Slopes of_interval_bound(
+    const Family* family, bint upper, double p, double level, double q
+) noexcept nogil:
+    """The second slope is unsigned, as in the next function."""
+    cdef Move move = move_between(family, upper, p, q)
+    cdef double end = family.high if upper else family.low, rate, left = 0
+    cdef double scale = max(fabs(family.low), fabs(family.high)) if family.stretched else 0
+    if p == end:
+        return Slopes(level == 0, 0)
+    if level == 0:
+        return Slopes(1, stretch(family, move))
+    if q == INFINITY:
+        return Slopes(INFINITY, 1)
+    if not (move.size > RESOLVED * max(scale, p, q) and move.ahead >= RESOLVED * max(scale, end)):
+        move.size = movement(family, upper, p, level, &left)
+        move.ahead = left if end < INFINITY else end
+    if move.ahead == 0:
+        return Slopes(INFINITY if move.behind == 0 and level < INFINITY else 0, 0)
+    if move.size == 0:
+        return Slopes(1, INFINITY)
+    rate = stretch(family, move)
+    return Slopes(tilt(family, move) * rate, rate)
+
+
+cdef Slopes of_ratio_bound(
+    const Family* family, bint upper, double p, double level, double q
+) noexcept nogil:
+    cdef bint pascal = family.form == FORM_PASCAL
+    cdef double moved = family.shape * (fabs(q - p) / (q + pascal * family.shape)), left = 0
+    if q == INFINITY:
+        return Slopes(INFINITY if pascal else bound(family, upper, 1, level), INFINITY)
+    if q == 0:
+        if pascal:
+            return Slopes(level == 0, upper)
+        return Slopes(bound(family, upper, 1, level), 0)
+    if level == 0:
+        return Slopes(1, INFINITY)
+    if not fabs(q - p) > RESOLVED * q:
+        moved = movement(family, upper, p, level, &left)
+    if not pascal:
+        return Slopes(q / p, q / moved)
+    return Slopes(pascal_tilt(family.shape, p, q, moved) / moved * q if moved else 1, q / moved)
+
+
+cdef inline Slopes of_bound(
+    const Family* family, bint upper, double p, double level, double q
+) noexcept nogil:
+    cdef Slopes found
+    if family.form == FORM_GAUSSIAN:
+        found = Slopes(1, family.sigma * sqrt(0.5) / sqrt(level))
+    elif is_ratio(family):
+        found = of_ratio_bound(family, upper, p, level, q)
+    else:
+        found = of_interval_bound(family, upper, p, level, q)
+    return Slopes(found.first, found.second if upper else -found.second)
+
+
+def slopes(name, family, first, second, value):
+    """Stack a function's derivatives in its two arguments, given its value. All have one shape."""
+    cdef const Family* form = family_of(family)
+    cdef int operation = OPERATIONS[name], flags = raised_flags()
+    cdef cnp.ndarray given = np.array([first, second, value], np.float64, order="C")
+    cdef cnp.ndarray out = np.empty_like(given[:2])
+    cdef const double* inputs = <double*>cnp.PyArray_DATA(given)
+    cdef double* results = <double*>cnp.PyArray_DATA(out)
+    cdef Py_ssize_t i, n = given.size // 3
+    cdef double a, b
+    cdef Slopes found
+    with nogil:
+        for i in range(n):
+            a, b = inputs[i] + 0.0, inputs[n + i] + 0.0  # -0.0 would have an inverse of -inf
+            if isnan(inputs[2 * n + i]):
+                found = Slopes(NAN, NAN)
+            elif operation == DIVERGENCE:
+                found = of_divergence(form, a, b)
+            else:
+                found = of_bound(form, operation == UPPER, a, b, inputs[2 * n + i] + 0.0)
+            results[i], results[n + i] = found.first, found.second
+    restore_flags(flags)
+    return out

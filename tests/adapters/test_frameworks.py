@@ -1,0 +1,166 @@
+"""PyTorch and JAX, through one set of tests. They are extras that only `.ci/run` installs."""
+
+import doctest
+import importlib
+import inspect
+from functools import partial
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import klucb
+from tests import oracles, regions
+from tests.processes import python
+
+pytestmark = pytest.mark.slow
+NAMES = ["kl", "upper_bound", "lower_bound"]
+FIRST, SECOND = np.array([[0.1], [0.6]]), np.array([0.02, 0.3, 0.7])
+
+
+def with_torch():
+    torch = pytest.importorskip("torch")
+
+    def grad(function):
+        def gradients(*arguments):
+            arguments = [x.clone().requires_grad_() for x in arguments]
+            return torch.autograd.grad(function(*arguments), arguments)
+
+        return gradients
+
+    yield SimpleNamespace(
+        name="torch",
+        array=torch.tensor,
+        grad=grad,
+        pure_grad=partial(torch.func.grad, argnums=(0, 1)),
+        compile=partial(torch.compile, fullgraph=True),
+        vmap=torch.vmap,
+    )
+    torch.compiler.reset()
+
+
+def with_jax():
+    jax = pytest.importorskip("jax")
+    grad = partial(jax.grad, argnums=(0, 1))
+    jax.config.update("jax_enable_x64", True)
+    yield SimpleNamespace(
+        name="jax", array=jax.numpy.array, grad=grad, pure_grad=grad, compile=jax.jit, vmap=jax.vmap
+    )
+    jax.config.update("jax_enable_x64", False)
+
+
+@pytest.fixture(params=[with_torch, with_jax], ids=["torch", "jax"])
+def lib(request):
+    for library in request.param():
+        library.ours = importlib.import_module(f"klucb.adapters.{library.name}")
+        yield library
+
+
+def expected_slopes(name, family):
+    def one(a, b):
+        if name == "kl":
+            return oracles.kl_slopes(a, b, family)
+        return oracles.bound_slopes(a, b, name == "upper_bound", family)
+
+    return np.array([[one(a, b) for b in SECOND] for a in FIRST[:, 0]], float).transpose(2, 0, 1)
+
+
+@pytest.mark.parametrize("family", regions.FAMILIES, ids=repr)
+@pytest.mark.parametrize("name", NAMES)
+def test_values_and_broadcast_gradients(lib, name, family):
+    function = partial(getattr(lib.ours, name), family=family)
+    arguments = lib.array(FIRST), lib.array(SECOND)
+    assert_array_equal(function(*arguments), getattr(klucb, name)(FIRST, SECOND, family=family))
+    first, second = lib.grad(lambda a, b: function(a, b).sum())(*arguments)
+    expected = expected_slopes(name, family)
+    assert_allclose(first, expected[0].sum(axis=1, keepdims=True), rtol=1e-10)
+    assert_allclose(second, expected[1].sum(axis=0), rtol=1e-10)
+
+
+def test_compiled_and_mapped(lib):
+    family, arguments = klucb.Gamma(shape=2.7), (lib.array(FIRST), lib.array(SECOND))
+    function, expected = (
+        partial(lib.ours.upper_bound, family=family),
+        expected_slopes("upper_bound", family),
+    )
+    compiled = lib.compile(lambda a, b: function(a, b).sum())
+    assert_allclose(compiled(*arguments), klucb.upper_bound(FIRST, SECOND, family=family).sum())
+    assert_allclose(lib.grad(compiled)(*arguments)[1], expected[1].sum(axis=0), rtol=1e-10)
+    mapped = lib.vmap(lib.vmap(lib.pure_grad(function), (None, 0)), (0, None))
+    assert_allclose(mapped(arguments[0][:, 0], arguments[1]), expected, rtol=1e-10)
+
+
+@pytest.mark.parametrize("name", ["index", "select"])
+def test_bandits(lib, name, rng):
+    counts = rng.integers(0, 50, (4, 3, 5)) * 1.0
+    sums, t = np.floor(counts * rng.random(counts.shape)), rng.integers(300, 900, (4, 3))
+    function, plain = (
+        partial(getattr(lib.ours, name), alpha=1.0),
+        partial(getattr(klucb, name), alpha=1),
+    )
+    for wrap in (lambda f: f, lib.vmap, lambda f: lib.compile(lambda *x: f(*x))):
+        assert_array_equal(
+            wrap(function)(*map(lib.array, (sums, counts, t))), plain(sums, counts, t)
+        )
+    shared = lib.vmap(function, (0, None))(lib.array(sums[0] * 0), lib.array(counts[0, 0]))
+    assert_array_equal(shared, plain(sums[0] * 0, counts[0, 0]))
+    with pytest.raises(ValueError, match="one value per bandit"):
+        function(lib.array(sums), lib.array(counts), lib.array(np.ones(5)))
+
+
+def test_single_precision_is_solved_in_double(lib):
+    means = np.float32([1e-30, 0.25, 1])
+    result = lib.ours.upper_bound(lib.array(means), 1e-9)
+    assert (type(result), result.dtype) == (type(lib.array(means)), lib.array(means).dtype)
+    assert_array_equal(result, klucb.upper_bound(means, 1e-9).astype(np.float32))
+
+
+def test_an_unused_infinite_slope_is_no_nan(lib):
+    ends = lib.array(np.array([0.0, 0.5, 0.3])), lib.array(np.array([0.1, 0.0, 0.1]))
+    first, second = lib.grad(lambda a, b: lib.ours.upper_bound(a, b)[1:].sum())(*ends)
+    assert (first[:2].tolist(), second[:2].tolist()) == ([0, 1], [0, np.inf])
+
+
+def test_bad_values(lib):
+    means = lib.array(np.array([0.5, 1.5]))
+    with pytest.raises(ValueError, match="mean must be in.*1.5"):
+        lib.ours.upper_bound(means, 0.1)
+    bound = lib.compile(lambda x: lib.ours.upper_bound(x, 0.1))
+    if lib.name == "torch":
+        with pytest.raises(ValueError, match="mean must be in.*1.5"):
+            bound(means)
+    else:
+        assert_array_equal(bound(means), [klucb.upper_bound([0.5], 0.1)[0], np.nan])
+        assert lib.compile(lib.ours.select)(lib.array([[0, 1], [0, 3]]), 2).tolist() == [1, -1]
+
+
+def test_a_second_derivative_is_refused(lib):
+    first = lib.pure_grad(lib.ours.upper_bound)
+    with pytest.raises((NotImplementedError, ValueError, TypeError), match="first deriv|JVP|jvp"):
+        lib.pure_grad(lambda a, b: first(a, b)[0])(lib.array(0.3), lib.array(0.1))
+
+
+@pytest.mark.parametrize("call", [klucb.upper_bound, klucb.select, klucb.kl])
+def test_the_plain_functions_name_the_adapter(lib, call):
+    arguments = lib.array(SECOND), lib.array(SECOND)
+    assert type(klucb.kl(*arguments)) is np.ndarray
+    with pytest.raises(TypeError, match=f"klucb.adapters.{lib.name}"):
+        lib.grad(call)(*arguments)
+
+
+def test_the_docstrings(lib):
+    for name in lib.ours.__all__:
+        text = inspect.getdoc(getattr(lib.ours, name))
+        test = doctest.DocTestParser().get_doctest(text, {}, name, None, 0)
+        assert doctest.DocTestRunner().run(test)[:2] == (0, len(test.examples))
+        assert test.examples
+
+
+def test_the_examples(lib):
+    if lib.name == "torch":
+        before, after, error = map(float, python("examples/pac_bayes.py").stdout.split()[-5::2])
+        assert error < after < 0.5 * before
+    else:
+        _, ours, _, simulated = python("examples/jax_bandits.py").stdout.split()[-4:]
+        assert float(ours) == pytest.approx(float(simulated), rel=0.05)

@@ -1,0 +1,82 @@
+"""The derivatives that the PyTorch and JAX adapters use."""
+
+import itertools
+from math import inf
+
+import numpy as np
+import pytest
+
+import klucb
+from klucb._core.slopes import slopes
+from tests import oracles, regions
+
+every_family = pytest.mark.parametrize("family", regions.FAMILIES, ids=repr)
+NAMES = ["kl", "upper_bound", "lower_bound"]
+
+
+def found(name, first, second, family=None):
+    value = getattr(klucb, name)(first, second, family=family)
+    return slopes(name, family, first, second, value).tolist()
+
+
+def means(family):
+    low, high = oracles.limits(family)
+    if high == inf:
+        return [1e-12, 0.3, 0.3 + 1e-13, 7.0, 1e9]
+    return [low + (high - low) * x for x in (1e-12, 1e-5, 0.3, 0.3 + 1e-13, 0.999, 1 - 1e-11)]
+
+
+@every_family
+def test_the_divergence(family):
+    for p, q in itertools.permutations(means(family), 2):
+        expected = list(map(float, oracles.kl_slopes(p, q, family)))
+        assert found("kl", p, q, family) == pytest.approx(expected, rel=1e-10, abs=0)
+
+
+@every_family
+@pytest.mark.parametrize("name", NAMES[1:])
+def test_the_bounds(name, family):
+    tried = 0
+    for mean, level in itertools.product(means(family), (1e-30, 1e-11, 3e-8, 1e-4, 0.2, 9.0)):
+        if expected := oracles.bound_slopes(mean, level, name == "upper_bound", family):
+            expected = pytest.approx(list(map(float, expected)), rel=1e-10, abs=0)
+            assert found(name, mean, level, family) == expected, (mean, level)
+            tried += 1
+    assert tried > 20
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "second", "family", "expected"),
+    [
+        ("upper_bound", 0.3, 0, None, [1, inf]),
+        ("lower_bound", 0.3, 0, None, [1, -inf]),
+        ("upper_bound", 0, 0, None, [1, 1]),
+        ("upper_bound", 0, 2, None, [inf, np.exp(-2)]),
+        ("lower_bound", 1, 2, None, [inf, -np.exp(-2)]),
+        ("upper_bound", 1, 2, None, [0, 0]),
+        ("lower_bound", 0, 0, None, [1, 0]),
+        ("upper_bound", 0.3, inf, None, [0, 0]),
+        ("upper_bound", 0, 2, klucb.Poisson(), [inf, 1]),
+        ("upper_bound", 0, 3, klucb.NegativeBinomial(successes=3), [inf, np.e]),
+        ("upper_bound", 0, 1, klucb.Exponential(), [6.305395279271691, 0]),
+        ("lower_bound", 0, inf, klucb.Gaussian(sigma=1), [1, 0]),
+        ("kl", 0, 0.5, None, [-inf, 2]),
+        ("kl", 0.5, 1, None, [-inf, inf]),
+        ("kl", 0, 0, None, [0, 0]),
+    ],
+)
+def test_the_limits_at_the_ends(name, first, second, family, expected):
+    assert found(name, first, second, family) == pytest.approx(expected, rel=1e-14)
+
+
+@pytest.mark.parametrize("family", regions.FAMILIES + regions.EXTREME_FAMILIES, ids=repr)
+@pytest.mark.parametrize("name", NAMES)
+def test_no_valid_input_gives_nan(name, family):
+    sizes = [0.0, -0.0, 5e-324, 1e-300, 1e-17, 0.5, 1 - 1e-16, 1, 12, 1e17, 1e300, 1.7e308]
+    low, high = oracles.limits(family)
+    inside = [
+        x for x in (*sizes, *(-x for x in sizes), low, high) if low <= x <= high and abs(x) < inf
+    ]
+    first, second = np.meshgrid(inside, inside if name == "kl" else [*sizes, inf])
+    wrong = np.isnan(found(name, first, second, family)).any(axis=0)
+    assert list(zip(first[wrong].tolist(), second[wrong].tolist(), strict=True)) == []
