@@ -16,7 +16,7 @@ NAMES = ["kl", "upper_bound", "lower_bound"]
 
 def found(name, first, second, family=None):
     value = getattr(klucb, name)(first, second, family=family)
-    return slopes(name, family, first, second, value).tolist()
+    return np.array(slopes(name, family, first, second, value)).tolist()
 
 
 def means(family):

@@ -3,6 +3,7 @@ import json
 import os
 import pickle
 import sys
+import threading
 
 import numpy as np
 import pytest
@@ -216,3 +217,12 @@ def test_a_path_that_open_refuses(name, existing):
         with pytest.raises(expected.type):
             save(path)
     assert os.listdir(existing.parent) == ["state.json"]
+
+
+def test_a_save_outlasts_a_brief_reader(tmp_path):
+    path = tmp_path / "policy.json"
+    klucb.save(klucb.KLUCB(2), path)
+    with path.open() as reader:
+        threading.Timer(0.2, reader.close).start()
+        klucb.save(klucb.KLUCB(3), path)
+    assert klucb.load(path).arms == (0, 1, 2)

@@ -23,7 +23,9 @@ assert_type(klucb.select(array, array), NDArray[np.intp])
 assert_type(klucb.KLUCB(3).select(), int)
 assert_type(klucb.Thompson(["a", "b"]).select_top(2), list[str])
 assert_type(klucb.Experiment(klucb.IMED(["a", "b"])).assign(2), list[str])
-assert_type(klucb.load("saved.json"), klucb.Policy | klucb.Experiment)
+assert_type(
+    klucb.load("saved.json"), klucb.Policy | klucb.Experiment | klucb.SplitTest | klucb.Split
+)
 assert_type(klucb.simulate(klucb.UCB(2), [0.5, 0.4], 100).mean, Floats)
 either: klucb.Policy = klucb.KLUCB(["a", 7])
 klucb.KLUCBPlos(2)  # type: ignore[attr-defined]

@@ -125,7 +125,7 @@ def _faults(sums: Floats, counts: Floats, family: Family) -> NDArray[np.bool_]:
 
 def _explain(cells: Cells, row: int, total: float, count: float, family: Family, mark: str) -> str:
     start = f"line {cells.line_of(row)}:"
-    given = {
+    given: dict[str, str] = {
         role: f"{cells.headers[role]} is {reprlib.repr(cells.columns[role].at(row))}"
         for role in ("successes", "trials")
         if role in cells.columns

@@ -50,7 +50,7 @@ cdef inline double tilt(const Family* family, Move move) noexcept nogil:
     """|theta(q) - theta(p)|."""
     cdef double first = move.size / move.behind, second = move.size / move.ahead
     cdef double growth = first + second + first * second, width = family.high - family.low
-    if 1e-3 < growth < 1e300:
+    if RESOLVED < growth < 1e300:
         growth = log(1 + growth)
     else:
         growth = log_grown(move.behind, move.size) + log_grown(move.ahead, move.size)
@@ -152,25 +152,28 @@ cdef inline Slopes of_bound(
 
 
 def slopes(name, family, first, second, value):
-    """Stack a function's derivatives in its two arguments, given its value. All have one shape."""
+    """Return a function's derivatives in its two arguments, given its value. All have one shape."""
     cdef const Family* form = family_of(family)
     cdef int operation = OPERATIONS[name], flags = raised_flags()
-    cdef cnp.ndarray given = np.array([first, second, value], np.float64, order="C")
-    cdef cnp.ndarray out = np.empty_like(given[:2])
-    cdef const double* inputs = <double*>cnp.PyArray_DATA(given)
-    cdef double* results = <double*>cnp.PyArray_DATA(out)
-    cdef Py_ssize_t i, n = given.size // 3
+    arrays = [np.require(x, np.float64, "CA") for x in (first, second, value)]
+    if not arrays[0].shape == arrays[1].shape == arrays[2].shape:
+        raise ValueError(f"expected one shape, got {[array.shape for array in arrays]}")
+    arrays += [np.empty(arrays[0].shape), np.empty(arrays[0].shape)]
+    cdef double* data[5]
+    cdef Py_ssize_t i, n = arrays[0].size
     cdef double a, b
     cdef Slopes found
+    for i in range(5):
+        data[i] = <double*>cnp.PyArray_DATA(arrays[i])
     with nogil:
         for i in range(n):
-            a, b = inputs[i] + 0.0, inputs[n + i] + 0.0  # -0.0 would have an inverse of -inf
-            if isnan(inputs[2 * n + i]):
+            a, b = data[0][i] + 0.0, data[1][i] + 0.0  # -0.0 would have an inverse of -inf
+            if isnan(data[2][i]):
                 found = Slopes(NAN, NAN)
             elif operation == DIVERGENCE:
                 found = of_divergence(form, a, b)
             else:
-                found = of_bound(form, operation == UPPER, a, b, inputs[2 * n + i] + 0.0)
-            results[i], results[n + i] = found.first, found.second
+                found = of_bound(form, operation == UPPER, a, b, data[2][i] + 0.0)
+            data[3][i], data[4][i] = found.first, found.second
     restore_flags(flags)
-    return out
+    return arrays[3], arrays[4]

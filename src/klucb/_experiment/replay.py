@@ -108,7 +108,7 @@ def replay(
         names = list(dict.fromkeys([*policy.arms, *names]))
     places = dict(zip(names, itertools.count()))
     log = Log(names, np.fromiter(map(places.__getitem__, labels), np.intp, len(labels)), values)
-    remarks = []
+    remarks: list[str] = []
     if propensities is not None:
         chances = _column("propensities", propensities, len(labels), 0, 1)
         kept, remarks = _thinning(chances, min_propensity, seed)

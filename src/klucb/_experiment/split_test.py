@@ -23,7 +23,7 @@ from klucb._experiment.report import Report
 from klucb._experiment.split import Split
 from klucb._experiment.verdicts import assess
 from klucb._indices.totals import arm_totals
-from klucb._policies.base import L
+from klucb._policies.base import AnyL
 from klucb._policies.engines.base import LARGEST_REWARD
 from klucb._support.state import State, check_kind, field, header, numbers
 from klucb.families import Family, _from_state, _resolve
@@ -35,7 +35,7 @@ _MOST_ADAPTIVE = 100
 _ROWS = ("shares", "sums", "counts")
 
 
-class SplitTest(Generic[L]):
+class SplitTest(Generic[AnyL]):
     """An A/B/n test whose verdict survives peeking and drift. Threads may share one.
 
     Parameters
@@ -65,7 +65,7 @@ class SplitTest(Generic[L]):
 
     def __init__(
         self,
-        arms: int | Iterable[L],
+        arms: int | Iterable[AnyL],
         *,
         shares: Shares = "equal",
         floor: float | None = None,
@@ -102,11 +102,11 @@ class SplitTest(Generic[L]):
         self._lock = threading.Lock()
 
     @property
-    def arms(self) -> tuple[L, ...]:
+    def arms(self) -> tuple[AnyL, ...]:
         """The labels."""
         return self._arms  # type: ignore[return-value]
 
-    def split(self) -> Split[L]:
+    def split(self) -> Split[AnyL]:
         """Open the next period, and return its rule for giving arms to visitors.
 
         Returns
@@ -126,7 +126,7 @@ class SplitTest(Generic[L]):
             self._periods.put(period, row)
             return self._split(period)
 
-    def _split(self, period: int) -> Split[L]:
+    def _split(self, period: int) -> Split[AnyL]:
         shares = self._periods.rows[period][0].tolist()
         return Split(self._name, period, dict(zip(self.arms, shares, strict=True)))
 

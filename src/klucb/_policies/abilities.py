@@ -102,7 +102,7 @@ class Totals(Policy[AnyL]):
         100
         """
         with self._lock:
-            engine, (sums, counts) = self._engine, self._checked_totals(sums, counts)
+            engine, (sums, counts) = self._engine, self._checked_totals(sums, counts, self._labels)
             added = float(counts.sum())
             if engine.t - 1 + added > MOST_ROUNDS:
                 raise ValueError(f"counts must total at most 2**53 in all, got {added!r} more")

@@ -6,7 +6,7 @@ import contextlib
 import copyreg
 import reprlib
 import traceback
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
 
 import numpy as np
@@ -317,8 +317,10 @@ class Policy(PolicyCore, Generic[AnyL]):
         self._generator, self._generator_lock = generator, None
         self._set_arms(self._labels)
 
-    def _checked_totals(self, sums: Any, counts: Any) -> tuple[Floats, Floats]:
-        sums, counts = arm_totals(sums, counts, self._labels, self._family)
+    def _checked_totals(
+        self, sums: Any, counts: Any, arms: Sequence[Label]
+    ) -> tuple[Floats, Floats]:
+        sums, counts = arm_totals(sums, counts, arms, self._family)
         means = means_of(sums, counts, self._family)[counts > 0]
         within("sums / counts", means, -1.01 * LARGEST_REWARD, 1.01 * LARGEST_REWARD)
         return sums, counts
@@ -351,7 +353,7 @@ class Policy(PolicyCore, Generic[AnyL]):
         size, t = len(self._labels), field(state, "t", int, float)
         counts = numbers(state, "counts", size, 0, MOST_ROUNDS)
         sums = numbers(state, "sums", size, -np.inf, np.inf)
-        self._checked_totals(sums, counts)
+        self._checked_totals(sums, counts, self._labels)
         if not max(1, (1 + counts.sum()) * (1 - 1e-9)) <= t <= 2 * MOST_ROUNDS:
             raise ValueError(f"t must exceed the {counts.sum():.15g} pulls so far, got {t!r}")
         self._engine.set_totals(sums, counts, t)

@@ -1,14 +1,13 @@
 """What a pending reward is taken to be, and the choice of one more pull while some are."""
 
-import numpy as np
-
 cimport cython
 cimport numpy as cnp
 from cpython.dict cimport PyDict_GetItem, PyDict_Next, PyDict_SetItem
 from cpython.object cimport PyObject
 from libc.math cimport INFINITY, ceil, log
 
-from klucb._core.solver cimport bound
+from klucb._core.batch cimport LOWER, Formula, describe, solve_columns
+from klucb._core.columns cimport Column, contiguous
 from klucb._policies.calls cimport PolicyCore
 from klucb._policies.engines.base cimport Engine, checked
 
@@ -37,19 +36,31 @@ cdef double least_guess(
     return least
 
 
-cdef inline double guess(Engine engine, double total, double count, double t, double least) noexcept:
-    cdef double level = log(max(1.0, t / count)) / count
-    return max(bound(&engine.family, False, mean_reward(engine, total, count), level), least)
+cdef void fill_guesses(
+    Engine engine, double* totals, double* counts, Py_ssize_t size, double t, double least
+) noexcept:
+    """Replace each total by the arm's guess in round t. The counts are overwritten too."""
+    cdef Formula formula
+    cdef Column inputs[2]
+    cdef Py_ssize_t i
+    for i in range(size):
+        totals[i] = mean_reward(engine, totals[i], counts[i])
+        counts[i] = log(max(1.0, t / counts[i])) / counts[i]
+    inputs[0], inputs[1] = contiguous(totals), contiguous(counts)
+    describe(&formula, LOWER, engine.family, 0, 0)
+    solve_columns(&formula, inputs, inputs[0], size)
+    for i in range(size):
+        totals[i] = max(totals[i], least)
 
 
 def lower_guesses(Engine engine not None, sums, counts, double t):
     """Return what a pending reward of each of these pulled arms is taken to be in round t."""
-    cdef cnp.ndarray totals = checked(sums, cnp.NPY_DOUBLE, -1)
-    cdef cnp.ndarray pulls = checked(counts, cnp.NPY_DOUBLE, totals.size)
-    cdef const double* s = <double*>cnp.PyArray_DATA(totals)
-    cdef const double* n = <double*>cnp.PyArray_DATA(pulls)
-    cdef double least = least_guess(engine, s, n, totals.size)
-    return np.array([guess(engine, s[arm], n[arm], t, least) for arm in range(totals.size)])
+    cdef cnp.ndarray totals = checked(sums, cnp.NPY_DOUBLE, -1).copy()
+    cdef cnp.ndarray pulls = checked(counts, cnp.NPY_DOUBLE, totals.size).copy()
+    cdef double* s = <double*>cnp.PyArray_DATA(totals)
+    cdef double* n = <double*>cnp.PyArray_DATA(pulls)
+    fill_guesses(engine, s, n, totals.size, t, least_guess(engine, s, n, totals.size))
+    return totals
 
 
 @cython.final
@@ -60,7 +71,7 @@ cdef class Planner:
     cdef dict attributes
     cdef bint suits, guesses, derived
     cdef Engine engine, stand_in  # the policy's engine, and the stand-in that was built for it
-    cdef double* waiting
+    cdef double* waiting  # and after it, room for two more numbers for each arm
     cdef cnp.npy_intp* seen
 
     def __init__(self, policy):
@@ -84,7 +95,7 @@ cdef class Planner:
                 return chosen
             self.engine = None
             self.stand_in = policy._stand_in(policy.installed.size)
-            self.waiting = <double*>self.stand_in.allocate(self.stand_in.size, sizeof(double))
+            self.waiting = <double*>self.stand_in.allocate(self.stand_in.size, 3 * sizeof(double))
             self.seen = <cnp.npy_intp*>self.stand_in.allocate(self.stand_in.size, sizeof(size_t))
             self.engine = policy.installed
             return self.choose(pending)
@@ -112,23 +123,29 @@ cdef class Planner:
 
     cdef Py_ssize_t choose_despite(self, double pending) except -1:
         cdef Engine engine = self.engine, stand_in = self.stand_in
-        cdef Py_ssize_t arm, seen = 0, tied = 0
+        cdef Py_ssize_t arm, seen = 0, tied = 0, guessed = 0
         cdef double t = engine.t + pending, fewest = ceil((pending + 1) / engine.size) - 1
-        cdef double least, total, count
+        cdef double least = least_guess(engine, engine.sums, engine.counts, engine.size)
+        cdef double total, count
+        cdef double* guess = self.waiting + engine.size
+        cdef double* pulls = guess + engine.size
         for arm in range(engine.size):  # those that are due a share fill `seen` from its end
             if engine.counts[arm] > UNSEEN:
                 self.seen[seen], seen = arm, seen + 1
+                if self.guesses and self.waiting[arm]:
+                    guess[guessed], pulls[guessed] = engine.sums[arm], engine.counts[arm]
+                    guessed += 1
             elif self.waiting[arm] <= fewest:
                 tied, fewest = tied + 1 if self.waiting[arm] == fewest else 1, self.waiting[arm]
                 self.seen[engine.size - tied] = arm
         if tied:
             return self.seen[engine.size - 1 - engine.break_tie(tied)]
-        least = least_guess(engine, engine.sums, engine.counts, engine.size)
+        fill_guesses(engine, guess, pulls, guessed, t + 1, least)
         for arm in range(engine.size):
             total, count = engine.sums[arm], engine.counts[arm]
             if self.guesses and self.waiting[arm] and count > UNSEEN:
-                total += self.waiting[arm] * guess(engine, total, count, t + 1, least)
-                count += self.waiting[arm]
+                total, count = total + self.waiting[arm] * guess[0], count + self.waiting[arm]
+                guess += 1
             if total != stand_in.sums[arm] or count != stand_in.counts[arm]:
                 stand_in.counts[arm] = count
                 stand_in.absorb(arm, total, 0)

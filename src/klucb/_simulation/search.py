@@ -56,8 +56,9 @@ class Identification:
     seed: int
 
     def __repr__(self) -> str:
+        error = standard_error_of(self.draws.astype(float))
         return (
-            f"<Identification: {self.draws.mean():.6g} ± {standard_error_of(self.draws * 1.0):.3g} "
+            f"<Identification: {self.draws.mean():.6g} ± {error:.3g} "
             f"draws; of {self.draws.size} runs, {(self.stopped & ~self.correct).sum()} were wrong "
             f"and {(~self.stopped).sum()} reached the limit>"
         )
@@ -87,13 +88,9 @@ class SearchJob(Job):
 
 def _answer(policy: Any) -> list[Any]:
     """Return `best` as a list, whether it is one arm or several."""
-    best = policy.best
-    several = isinstance(best, Iterable) and not isinstance(best, str) and getattr(best, "ndim", 1)
-    return list(best) if several and not _is_label(best, policy) else [best]
-
-
-def _is_label(best: Any, policy: Any) -> bool:
-    return isinstance(best, tuple) and best in (labels_of(policy) or ())
+    best = policy.best.tolist() if isinstance(policy.best, np.ndarray) else policy.best
+    one = isinstance(best, str) or best in (labels_of(policy) or ())
+    return list(best) if isinstance(best, Iterable) and not one else [best]
 
 
 def identify(
@@ -157,9 +154,9 @@ def identify(
 
 
 def _check_unique(means: Floats, top: int) -> None:
-    ranked = np.sort(np.atleast_2d(means))[:, ::-1]
-    tied = ranked[ranked[:, top - 1] == ranked[:, top], top] if top < ranked.shape[1] else ()
-    if len(tied):
+    border = np.sort(np.atleast_2d(means))[:, ::-1][:, top - 1 : top + 1]
+    tied = border[:, 1:][border[:, 1:] == border[:, :1]]
+    if tied.size:
         raise ValueError(
             f"problem must have a unique best {'arm' if top == 1 else f'{top} arms'}, or no run "
             f"would stop, got means with {float(tied[0])!r} twice"

@@ -4,6 +4,7 @@ import contextlib
 import os
 import shutil
 import stat
+import time
 from collections.abc import Iterator
 from typing import IO
 
@@ -36,7 +37,7 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
             file.flush()
             os.fsync(file.fileno())
         if file.name == temporary:
-            os.replace(temporary, target)
+            _rename(temporary, target)
     except OSError as error:
         if error.filename == temporary:
             error.filename = os.fspath(path)
@@ -44,6 +45,15 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
     finally:
         with contextlib.suppress(OSError):
             os.unlink(temporary)
+
+
+def _rename(source: str, target: str) -> None:
+    """Windows refuses while a reader has the target open, so give one a second to finish."""
+    for _ in range(100 if os.name == "nt" else 0):
+        with contextlib.suppress(PermissionError):
+            return os.replace(source, target)
+        time.sleep(0.01)
+    return os.replace(source, target)
 
 
 def _protect_alike(model: str, path: str) -> None:

@@ -29,55 +29,53 @@ else:
 __all__ = ["index", "kl", "lower_bound", "select", "upper_bound"]
 
 
-def _on_host(work: Callable[..., Any], shape: Any, dtype: Any, *arrays: Any) -> Any:
-    """Return `work(traced, *arrays)`, which takes any leading axes."""
+def _on_host(work: Callable[..., Any], shape: Any, dtypes: list[Any], *arrays: Any) -> Any:
+    """Return the results of `work(traced, *arrays)`, which takes any leading axes."""
 
     def call(traced: bool, *given: Any) -> Any:
         with np.errstate(all="ignore"):
-            return np.asarray(work(traced, *(np.asarray(x, np.float64) for x in given)), dtype)
+            results = work(traced, *(np.asarray(x, np.float64) for x in given))
+            return list(map(np.asarray, results, dtypes))
 
     if any(isinstance(x, jax.core.Tracer) for x in arrays):
-        like = jax.ShapeDtypeStruct(shape, dtype)
-        return jax.pure_callback(
-            functools.partial(call, True), like, *arrays, vmap_method="broadcast_all"
-        )
-    devices = arrays[0].devices()
-    return jax.device_put(
-        call(False, *arrays),
-        next(iter(devices)) if arrays[0].committed and len(devices) == 1 else None,
-    )
+        like = [jax.ShapeDtypeStruct(shape, dtype) for dtype in dtypes]
+        callback = functools.partial(call, True)
+        return jax.pure_callback(callback, like, *arrays, vmap_method="broadcast_all")
+    homes = [device for x in arrays if x.committed for device in x.devices()]
+    return jax.device_put(call(False, *arrays), homes[0] if len(set(homes)) == 1 else None)
 
 
 def _value(name: str, family: Family, traced: bool, a: Any, b: Any) -> Any:
     try:
-        return FUNCTIONS[name](a, b, family=family)
+        return [FUNCTIONS[name](a, b, family=family)]
     except ValueError:
         if not traced:
             raise
     low, high = family._range
     first, second = (np.isfinite(x) & (x >= low) & (x <= high) for x in (a, b))
     valid = first & (second if name == "kl" else b >= 0)
-    return FUNCTIONS[name](np.where(valid, a, np.nan), np.where(valid, b, np.nan), family=family)
+    return [FUNCTIONS[name](np.where(valid, a, np.nan), np.where(valid, b, np.nan), family=family)]
 
 
 def _with_slopes(name: str, family: Family, traced: bool, a: Any, b: Any) -> Any:
-    value = _value(name, family, traced, a, b)
-    return np.stack([value, *slopes(name, family, a, b, value)], axis=-1)
+    (value,) = _value(name, family, traced, a, b)
+    return [value, *slopes(name, family, a, b, value)]
 
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(0, 1, 2))
 def _function(name: str, family: Family, dtype: Any, a: Any, b: Any) -> Any:
-    return _on_host(functools.partial(_value, name, family), a.shape, dtype, a, b)
+    return _on_host(functools.partial(_value, name, family), a.shape, [dtype], a, b)[0]
 
 
 def _forward(name: str, family: Family, dtype: Any, a: Any, b: Any) -> Any:
-    found = _on_host(functools.partial(_with_slopes, name, family), (*a.shape, 3), a.dtype, a, b)
-    return found[..., 0].astype(dtype), found
+    work = functools.partial(_with_slopes, name, family)
+    value, *found = _on_host(work, a.shape, [dtype, a.dtype, b.dtype], a, b)
+    return value, found
 
 
 def _backward(name: str, family: Family, dtype: Any, found: Any, gradient: Any) -> Any:
     # 0 times an infinite slope is 0.
-    return tuple(jnp.where(gradient == 0, 0, gradient * found[..., i]) for i in (1, 2))
+    return tuple(jnp.where(gradient == 0, 0, gradient * slope) for slope in found)
 
 
 _function.defvjp(_forward, _backward)
@@ -102,7 +100,7 @@ def _differentiable(name: str, a: Any, b: Any, family: Family | None) -> Array:
 
 def _choices(name: str, settings: Any, traced: bool, sums: Any, counts: Any, t: Any = None) -> Any:
     try:
-        return FUNCTIONS[name](sums, counts, t, **settings)
+        return [FUNCTIONS[name](sums, counts, t, **settings)]
     except ValueError:
         if not traced:
             raise
@@ -110,11 +108,9 @@ def _choices(name: str, settings: Any, traced: bool, sums: Any, counts: Any, t: 
     valid = possible(sums, counts, settings["family"]) & ((t >= 1) & (t < np.inf))[..., None]
     plain = np.where(valid, sums, 0), np.where(valid, counts, 0), np.where(valid.any(axis=-1), t, 1)
     result = FUNCTIONS[name](*plain, **settings)
-    return (
-        np.where(valid, result, np.nan)
-        if name == "index"
-        else np.where(valid.all(axis=-1), result, -1)
-    )
+    if name == "index":
+        return [np.where(valid, result, np.nan)]
+    return [np.where(valid.all(axis=-1), result, -1)]
 
 
 def _of_bandits(
@@ -128,9 +124,9 @@ def _of_bandits(
     sums, counts, dtype = _arrays(("sums", "counts"), sums, counts)
     check_bandits(sums.shape, () if t is None else jnp.shape(t))
     arrays = [sums, counts] + ([] if t is None else [jnp.broadcast_to(t, sums.shape[:-1])])
-    like = (sums.shape, dtype) if name == "index" else (sums.shape[:-1], jnp.result_type(int))
+    like = (sums.shape, [dtype]) if name == "index" else (sums.shape[:-1], [jnp.result_type(int)])
     work = functools.partial(_choices, name, settings)
-    result: Array = _on_host(work, *like, *map(jax.lax.stop_gradient, arrays))
+    result: Array = _on_host(work, *like, *map(jax.lax.stop_gradient, arrays))[0]
     return result
 
 

@@ -115,7 +115,7 @@ class KLUCB(bandit.base.Policy):
             )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        self.__dict__.update(state)
         self._turn_losses()  # a pickle may hold them bare
 
     def _admit(self, arms: list[Label]) -> None:

@@ -40,9 +40,10 @@ def _value(name: str, a: Tensor, b: Tensor, kind: int, first: float, second: flo
 @torch.library.custom_op("klucb::slopes", mutates_args=())
 def _slopes(
     name: str, a: Tensor, b: Tensor, value: Tensor, kind: int, first: float, second: float
-) -> Tensor:
+) -> tuple[Tensor, Tensor]:
     arrays = (x.numpy(force=True) for x in (a, b, value))
-    return torch.from_numpy(slopes(name, _family(kind, first, second), *arrays)).movedim(0, -1)
+    by_a, by_b = slopes(name, _family(kind, first, second), *arrays)
+    return torch.from_numpy(by_a), torch.from_numpy(by_b)
 
 
 @torch.library.custom_op("klucb::bandits", mutates_args=())
@@ -61,7 +62,7 @@ def _bandits_shape(name: str, sums: Tensor, *_: Any) -> Tensor:
     return sums.new_empty(sums.shape[:-1], dtype=torch.int64)
 
 
-def _batched(operator: Any, info: Any, axes: Any, *arguments: Any) -> tuple[Tensor, int]:
+def _batched(operator: Any, info: Any, axes: Any, *arguments: Any) -> tuple[Any, int]:
     """Each operator takes any leading axes, so give every tensor the batch's."""
     spread = (
         x.expand(info.batch_size, *x.shape) if axis is None else x.movedim(axis, 0)
@@ -72,7 +73,7 @@ def _batched(operator: Any, info: Any, axes: Any, *arguments: Any) -> tuple[Tens
 
 
 _value.register_fake(lambda name, a, *_: a.new_empty(a.shape))
-_slopes.register_fake(lambda name, a, *_: a.new_empty((2, *a.shape)).movedim(0, -1))
+_slopes.register_fake(lambda name, a, *_: (a.new_empty(a.shape), a.new_empty(a.shape)))
 _bandits.register_fake(_bandits_shape)
 for _operator in (_value, _slopes, _bandits):
     _operator.register_vmap(functools.partial(_batched, _operator))
@@ -116,10 +117,8 @@ class _Value(torch.autograd.Function):
             found = _slopes(ctx.name, *ctx.saved_tensors, *ctx.code)
         unused = gradient == 0  # 0 times an infinite slope is 0
         first, second = (
-            (gradient * found[..., i]).masked_fill(unused, 0)
-            if ctx.needs_input_grad[i + 1]
-            else None
-            for i in (0, 1)
+            (gradient * slope).masked_fill_(unused, 0) if needed else None
+            for slope, needed in zip(found, ctx.needs_input_grad[1:3], strict=True)
         )
         return None, first, second, None
 

@@ -98,7 +98,7 @@ class DiscountedKLUCB(_Recent[L]):
     def _recall(self, engine: Any, memory: State) -> None:
         weights = numbers(memory, "weights", engine.size, 0, MOST_ROUNDS)
         means = numbers(memory, "means", engine.size, -math.inf, math.inf)
-        self._checked_totals(means * (weights > 0), (weights > 0).astype(float))
+        self._checked_totals(means * (weights > 0), weights > 0, range(engine.size))
         if (weights > engine.count_array).any():
             raise ValueError(f"weights must not exceed counts, got {float(weights.max())!r}")
         engine.recent_means[:], engine.recent_counts[:] = means, weights

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from klucb._arguments.labelled import ByArm
 from klucb._policies.abilities import Indices, Totals
 from klucb._policies.base import L, Ties, built_in
 from klucb._policies.distributions import KeepsHistograms, grid_size
@@ -84,7 +84,7 @@ class IMED(_MinimumDivergence[L], Indices[L], Totals[L]):
     _engine_type = IMEDEngine
     _sign = -1
 
-    def add_counts(self, sums: ArrayLike, counts: ArrayLike) -> None:
+    def add_counts(self, sums: ByArm, counts: ByArm) -> None:
         if self._settings["nonparametric"]:
             raise ValueError("totals do not give a distribution, got nonparametric=True")
         super().add_counts(sums, counts)
