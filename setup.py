@@ -39,7 +39,7 @@ class Build(build_ext):
             extension.extra_compile_args = MSVC_FLAGS if msvc else GNU_FLAGS + MINGW_FLAGS * mingw
             if not msvc:
                 extension.libraries.append("m")
-            # Windows exports only what is marked. Elsewhere NumPy's symbols would show.
+            # Hide NumPy's symbols. On Windows it marks them for export, but no DLL's can clash.
             if sys.platform == "darwin":
                 name = extension.name.rpartition(".")[2]
                 extension.extra_link_args = [f"-Wl,-exported_symbol,_PyInit_{name}"]

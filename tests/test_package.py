@@ -2,6 +2,7 @@ import ctypes
 import doctest
 import re
 import shlex
+import sys
 import sysconfig
 from pathlib import Path
 
@@ -60,6 +61,7 @@ def test_the_installed_package_carries_its_interfaces():
     assert all(path.with_name(path.name.split(".")[0] + ".pyi").exists() for path in compiled)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="NumPy marks them for export there")
 def test_no_module_exports_numpys_samplers():
     for path in Path(klucb.__file__).parent.rglob("*" + sysconfig.get_config_var("EXT_SUFFIX")):
         library = ctypes.CDLL(str(path))

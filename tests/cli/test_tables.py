@@ -107,6 +107,7 @@ def test_arms_that_only_sound_like_totals_stay(rank):
 
 def test_totals_that_happen_to_be_0_or_1_stay_totals(rank):
     assert rank("day,ad,clicks,views\n1,A,0,30\n2,A,1,10")[0] == {"A": (1, 40)}
+    assert rank("day,ad,converted,users\n1,A,0,30\n2,A,1,10")[0] == {"A": (1, 40)}
     assert rank("arm,converted,count\nA,0,30\nB,1,10")[0] == {"A": (0, 30), "B": (1, 10)}
 
 
@@ -159,6 +160,12 @@ def test_refusals(rank, content, message):
 @pytest.mark.parametrize("label", ["é", "Größe", "5 €", "“new” \u2013 ñ"])
 def test_encodings(rank, encoding, label):
     assert list(rank(f"arm,clicks,views\n{label},3,40\n".encode(encoding))[0]) == [label]
+
+
+def test_utf_8_is_never_taken_for_another_encoding(rank):
+    content = "Visitors\tname\tsuccess\n2216\tñ\t1625\n2253\t日本語\t496\n"
+    content += "936\t日本語\t554\n2647\tñ\t2332\n"
+    assert set(rank(content)[0]) == {"ñ", "日本語"}
 
 
 def workbook(**sheets):

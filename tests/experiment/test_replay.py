@@ -31,6 +31,7 @@ def test_a_random_policy_is_not_drawn_to_the_loggers_favourite(rng):
     assert (result.rows, result.used) == (100_000, pytest.approx(10_000, rel=0.04))
 
 
+@pytest.mark.slow
 def test_a_learning_policy_earns_what_it_would_have_live(rng):
     policy = klucb.KLUCB(3, seed=0)
     results = [klucb.replay(policy, *log(rng, [0.7, 0.1, 0.2], 3000), seed=rng) for _ in range(300)]

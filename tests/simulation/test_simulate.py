@@ -7,6 +7,7 @@ import sys
 import time
 import tracemalloc
 from concurrent.futures import CancelledError, ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 
 import numpy as np
@@ -145,8 +146,11 @@ class Holder:
         lambda seed: np.random.default_rng(seed).random,
         lambda seed: (lambda rng: lambda: rng.random())(random.Random(seed)),
         np.random.PCG64,
+        lambda seed: partial(random.Random(seed).random),
+        lambda seed: (lambda *draws: lambda: draws[0]())(random.Random(seed).random),
+        lambda seed: lambda draw=random.Random(seed).random: draw(),  # noqa: B008
     ],
-    ids=["method", "NumPy method", "closure", "bit generator"],
+    ids=["method", "NumPy method", "closure", "bit generator", "partial", "tuple", "default"],
 )
 def test_a_generator_is_reseeded_however_it_is_held(hold):
     first, second = (

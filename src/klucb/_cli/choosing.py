@@ -175,7 +175,11 @@ class Chooser:
             return reading
         if paired and not plural:
             return long
-        if plural and not paired and self.kinds[reading.value] == "0/1":
+        logged = words.fold(self.headers[trials]) in ("trial", "impression") or any(
+            words.is_id(self.headers[i]) for i in self._free() if i != reading.arm
+        )
+        totals = plural or not (logged or plain_count)
+        if totals and not paired and self.kinds[reading.value] == "0/1":
             return reading
         if paired or plain_count:
             self._stop(doubt, long)

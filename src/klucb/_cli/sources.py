@@ -70,9 +70,11 @@ def _decoded(content: bytes, encoding: str | None) -> str:
     if encoding is None:
         from charset_normalizer import from_bytes
 
-        match = from_bytes(
+        fitting = from_bytes(
             content, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False
-        ).best()
+        )
+        # Other text is hardly ever valid UTF-8, whichever reading looks more like prose.
+        match = min(fitting, key=lambda each: each.encoding != "utf_8", default=None)
         if match is None:
             raise ValueError("line 1: not Unicode or Windows-1252 text; give --encoding")
         return str(match)

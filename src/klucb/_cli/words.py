@@ -122,9 +122,14 @@ def is_plural(header: str) -> bool:
     )
 
 
+def is_id(header: str) -> bool:
+    """Say whether a header names an identifier."""
+    return bool(words(header) & _IDS)
+
+
 def is_key(header: str) -> bool:
     """Say whether a header names an identifier or a time, which is no measurement."""
-    return not header.strip() or bool(words(header) & (_TIME | _IDS))
+    return not header.strip() or is_id(header) or bool(words(header) & _TIME)
 
 
 def cell_kind(cell: str) -> Kind:

@@ -12,6 +12,8 @@ from klucb._core.ufuncs import kl
 
 # By Chernoff's bound, a sound log passes so much divergence with a chance of about 1e-7.
 _SURPRISE = 16
+# Real logs repeat an arm a little more often than chance would. Sorted ones nearly always do.
+_CLUMPED = 0.2
 
 
 class Log(NamedTuple):
@@ -26,7 +28,7 @@ def _repeats(values: NDArray[np.intp]) -> bool:
     """Say whether a value follows itself far more often than it would in a random order."""
     usual = min(float(((np.bincount(values) / values.size) ** 2).sum()), 1.0)
     found = float((values[1:] == values[:-1]).mean())
-    return found > usual and values.size * kl(found, usual) > _SURPRISE
+    return found - usual > _CLUMPED * (1 - usual) and values.size * kl(found, usual) > _SURPRISE
 
 
 def doubts(log: Log, thinned: bool) -> list[str]:

@@ -2,7 +2,10 @@
 
 import contextlib
 import copy
+import functools
 import gc
+import inspect
+import operator
 import random
 import types
 from collections.abc import Iterator
@@ -41,16 +44,46 @@ def reseeded_copy(original: T, seeds: np.random.SeedSequence, *, closures: bool 
     for method in holders:
         if isinstance(method, _BOUND):
             copied[id(method)] = getattr(_copy_if_able(method.__self__, copied), method.__name__)
+    swaps = {id(holder): copied[id(holder)] for holder in holders}
     twin = _copy_if_able(original, copied) if closures else copy.deepcopy(original, copied)
     for key, cell in cells.items():
         with contextlib.suppress(ValueError):  # it is empty
-            copied[key].cell_contents = _copy_if_able(cell.cell_contents, copied)
+            copied[key].cell_contents = _swapped(_copy_if_able(cell.cell_contents, copied), swaps)
     for function in functions:
         for name in ("__defaults__", "__kwdefaults__", "__dict__"):
-            setattr(copied[id(function)], name, _copy_if_able(getattr(function, name), copied))
+            held = _copy_if_able(getattr(function, name), copied)
+            setattr(copied[id(function)], name, _swapped(held, swaps))
     for part in list(copied.values()):
+        if swaps:
+            _swap_within(part, swaps)
         _reseed(part, seeds)
-    return twin
+    swapped: T = _swapped(twin, swaps)
+    return swapped
+
+
+def _swapped(value: Any, swaps: dict[int, Any]) -> Any:
+    if isinstance(value, tuple):
+        items = [_swapped(item, swaps) for item in value]
+        if any(map(operator.is_not, items, value)):
+            return tuple.__new__(type(value), items)
+    return swaps.get(id(value), value)
+
+
+def _swap_within(part: Any, swaps: dict[int, Any]) -> None:
+    """Put in the copies of functions, for which `deepcopy` ignores its memo from Python 3.14."""
+    if isinstance(part, functools.partial):
+        part.__setstate__(_swapped(part.__reduce__()[2], swaps))  # type: ignore[attr-defined]
+    for holder in (part, getattr(part, "__dict__", None)):
+        if isinstance(holder, dict | list):
+            for key, item in list(
+                holder.items() if isinstance(holder, dict) else enumerate(holder)
+            ):
+                if (new := _swapped(item, swaps)) is not item:
+                    holder[key] = new
+    for _, slot in inspect.getmembers(type(part), inspect.ismemberdescriptor):
+        with contextlib.suppress(AttributeError):  # it is empty, or cannot be set
+            if (new := _swapped(item := slot.__get__(part), swaps)) is not item:
+                slot.__set__(part, new)
 
 
 def _copy_if_able(value: T, copied: dict[int, Any]) -> T:

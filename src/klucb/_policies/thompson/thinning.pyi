@@ -1,6 +1,6 @@
-from typing_extensions import disjoint_base
+from typing import final
 
 from klucb._policies.thompson.engine import ThompsonEngine
 
-@disjoint_base
+@final
 class ThinningEngine(ThompsonEngine): ...
