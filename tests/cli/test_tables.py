@@ -57,6 +57,7 @@ READABLE = {
     "log with a total": visitors("id,arm,clicked", lambda i, a, x: f"{i},{a},{x}.0E+00")
     + "\nTotal,,12",
     "long with a total": "variant,converted,count\nA,0,37\nB,0,41\nA,1,3\nB,1,9\nTotal,2,90",
+    "log of a flag": visitors("country,test,conversion", lambda i, a, x: f"c{i % 3},{a},{x}"),
     "log of ticks": visitors("variant,clicked", lambda i, a, x: f"{a},{x or ''}"),
     "total first": "Ad name,Impressions,Clicks\n,90,12\nA,40,3\nB,50,9",
     "total larger": "ad,clicks,views\nA,3,40\nB,9,50\nGrand Total,20,200",
@@ -87,6 +88,7 @@ UNCLEAR = {
     "long, unknown count": "variant,converted,0\nA,0,37\nA,1,3\nB,0,41\nB,1,9",
     "long or totals": "variant,clicks,count\nA,0,37\nA,1,3\nB,0,41\nB,1,9",
     "two outcomes": visitors("version,kept_1,kept_7", lambda i, a, x: f"{a},{bool(x)},False"),
+    "visits of a user": visitors("user,arm,visits,converted", lambda i, a, x: f"{i},{a},2,{x}"),
     "numbered trials": visitors("trial,arm,reward", lambda i, a, x: f"{i + 1},{a},{x}"),
     "daily 0 or 1": "day,ad,clicks,folk\n"
     + "".join(f"{i},A,1,{n}\n" for i, n in enumerate([10, 10, 20]))

@@ -27,10 +27,8 @@ class Chooser:
                 self._take(role, name)
 
     def _take(self, role: str, name: str) -> None:
-        places, flag = (
-            named(self.headers, name),
-            self.columns.reading if role == "successes" else role,
-        )
+        places = named(self.headers, name)
+        flag = self.columns.reading if role == "successes" else role
         if len(places) == 1 and places[0] in self.given.values():
             raise ValueError(
                 f"line {self.grid.line}: --{flag} names a column already in use, {name!r}"
@@ -82,16 +80,14 @@ class Chooser:
         if repeating:  # a column that differs in every row names the visitors
             size = len(self.grid.sample)
             places = [i for i in places if len({row[i] for row in self.grid.sample}) < size]
-        texts = [i for i in places if self.kinds[i] == "text" and not words.is_key(self.headers[i])]
-        return self._surest("arm", places) or texts
+        kinds = ("text", *BINARY) if repeating else ("text",)
+        labels = [i for i in places if self.kinds[i] in kinds and not words.is_key(self.headers[i])]
+        return self._surest("arm", places) or labels
 
     def choose(self) -> Reading:
         """Return the reading."""
-        holds, values, trials = (
-            self.columns.reading,
-            self._counting("successes"),
-            self._counting("trials"),
-        )
+        holds = self.columns.reading
+        values, trials = self._counting("successes"), self._counting("trials")
         if holds == "outcome" and "trials" not in self.given:
             trials = []
         if not values and holds == "successes":
@@ -153,10 +149,8 @@ class Chooser:
     def _as_counts(self, reading: Reading, trials: int) -> Reading:
         """Tell totals that happen to be 0 or 1 from a row for each arm and outcome."""
         header, long = self.headers[reading.value], reading._replace(holds="outcome")
-        plural, plain_count = (
-            words.is_plural(header),
-            words.usual_rank("trials", self.headers[trials]) == 1,
-        )
+        plural = words.is_plural(header)
+        plain_count = words.usual_rank("trials", self.headers[trials]) == 1  # such as "n"
         if self.kinds[reading.value] == "0/1":
             if plural and not plain_count:
                 return reading

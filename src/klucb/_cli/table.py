@@ -88,9 +88,10 @@ def _by_row(grid: Grid, reading: Reading, notes: list[str]) -> Cells:
         found = grid.columns(places)
         times = np.ones(found[0].places.size)
     columns = {role: column.mapped(str.strip) for role, column in zip(roles, found, strict=True)}
+    # Drop blank rows, and repeats of the header.
     header = words.fold(grid.headers[reading.value])
     kept = np.any([columns[role].where(bool) for role in roles if role != "first"], axis=0)
-    kept &= columns["successes"].where(lambda cell: cell.isdigit() or words.fold(cell) != header)
+    kept &= columns["successes"].where(lambda x: x.isdigit() or not x or words.fold(x) != header)
 
     def find(row: int) -> tuple[int, list[str]]:
         return grid.find({i: columns[role].at(row) for role, i in roles.items()})

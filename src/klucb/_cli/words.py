@@ -39,7 +39,7 @@ _WORDS = {
     "arm": _sets(
         "arm variant variation treatment version bucket cohort condition",
         "headline caption creative ad keyword keywords query queries page pages subject item",
-        "campaign group name label",
+        "campaign group name label test experiment",
     ),
     "successes": _sets(
         "success successes click clicks clicked conversion conversions converted conv reward "
@@ -59,7 +59,7 @@ _PERCENT, _RATE, _NAMED_RATE, _TIME, _IDS, _NO_COUNT, _FILLER = _sets(
     "id uid uuid userid visitorid index",
     "id per cost value price revenue amount spend $ rank position score not non no invalid "
     "k m 000s thousands millions change diff difference",
-    "name id top test experiment ab line title text",
+    "name id is top test experiment ab line title text",
 )
 _DATE = re.compile(r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}\b|\d{4}-\d\d$")
 
@@ -124,7 +124,7 @@ def is_plural(header: str) -> bool:
 
 def is_id(header: str) -> bool:
     """Say whether a header names an identifier."""
-    return bool(words(header) & _IDS)
+    return bool(words(header) & _IDS) or fold(header[:200]) in ("user", "visitor", "customer")
 
 
 def is_key(header: str) -> bool:
