@@ -94,3 +94,9 @@ def test_missing_values_and_objects(function, pandas):
     )
     with pytest.raises(TypeError, match="(mean|p) must be a real number, got 'x'"):
         function(pandas.Series([0.5, "x"]), 0.1)
+
+
+def test_a_split_test_takes_no_unknown_labels_by_position(label):
+    test = klucb.SplitTest(["Old", "New"])
+    with pytest.raises(ValueError, match="sums must name one of.*'new'"):
+        test.observe(test.split(), label(SUMS), label(COUNTS))

@@ -120,12 +120,18 @@ class Weary(klucb.KLLUCB):
         return self.t > 7
 
 
+class Brief(klucb.KLUCB):
+    done = Weary.done
+    best = 0
+
+
 def test_any_policy_that_stops_is_graded():
     for means, right in (([0.2, 0.8], True), ([0.8, 0.2], False)):
         outcome = klucb.identify(Hasty(), klucb.RewardTable([[0], [1]], means), runs=2)
         assert (outcome.draws.tolist(), outcome.correct.tolist()) == ([2, 2], [right] * 2)
         assert outcome.stopped.all()
-    assert klucb.identify(Weary(2), [0.5, 0.4], runs=2).draws.tolist() == [7, 7]
+    for kind in (Weary, Brief):
+        assert klucb.identify(kind(2), [0.5, 0.4], runs=2, limit=99).draws.tolist() == [7, 7]
 
 
 @pytest.mark.parametrize("kind", [klucb.TrackAndStop, klucb.KLLUCB])

@@ -14,7 +14,7 @@ import numpy as np
 
 from klucb._arguments.errors import outside, shown
 from klucb._arguments.labelled import ByArm, labels_in, paired
-from klucb._arguments.labels import arm_labels
+from klucb._arguments.labels import arm_labels, unknown_arm
 from klucb._arguments.numbers import generator_from, probability, real
 from klucb._core.ufuncs import kl
 from klucb._experiment import chance
@@ -176,8 +176,15 @@ class SplitTest(Generic[AnyL]):
             )
 
     def _with_absent(self, sums: Any, counts: Any) -> tuple[Any, Any]:
-        """Add the arms that a GROUP BY leaves out, having no rows."""
+        """Add the arms that a GROUP BY leaves out, having no rows. Refuse any that are unknown."""
         labels, others = labels_in(sums), labels_in(counts)
+        for name, given in (("sums", labels), ("counts", others)):
+            if (
+                given
+                and given != list(range(len(self._arms)))
+                and set(given).isdisjoint(self._arms)
+            ):
+                raise unknown_arm(name, given[0], self._arms)
         if labels is None or others is None or not set(labels) == set(others) < set(self._arms):
             return sums, counts
         zeros = dict.fromkeys(self._arms, 0)

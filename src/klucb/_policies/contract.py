@@ -13,6 +13,7 @@ import numpy as np
 from klucb._arguments.arrays import Floats
 from klucb._arguments.labels import Label
 from klucb._policies import registry
+from klucb._policies.abilities import Search
 from klucb._policies.base import Policy
 from klucb._policies.batches import Positions, plan_batch
 from klucb._policies.engines.base import Engine
@@ -45,6 +46,11 @@ class Handle:
         """Whether playing it runs none of a user's Python."""
         policy = self._policy
         return type(policy) is policy._kind and not (policy._calls_python() or self._overridden())
+
+    @property
+    def engine_stops(self) -> bool:
+        """Whether the policy has `done`, and that is its engine's."""
+        return isinstance(self._policy, Search) and not self._policy._overrides("done")
 
     def totals(self) -> tuple[Floats, Floats]:
         """Return copies of the sums and counts over all rounds, even if the policy forgets."""
@@ -92,8 +98,7 @@ class Handle:
         return self._policy._export()
 
     def _overridden(self) -> bool:
-        policy = self._policy
-        return policy._chooses_in_python or policy._overrides("select", "update", "done")
+        return self._policy._chooses_in_python or self._policy._overrides("select", "update")
 
 
 def handle_of(policy: Any) -> Handle | None:

@@ -132,9 +132,8 @@ class Job:
                     if watch.stopped:
                         return records
                     over = run.advance(_SECONDS_PER_STRETCH)
-                    watch.report(
-                        first, place + (1 if over and self.stops else run.played / horizon)
-                    )
+                    done = 1 if over and self.stops else run.played / horizon
+                    watch.report(first, place + done)
             self.record(row, run, policy, problem)
             if positive and ((engine.sum_array == 0) & (engine.count_array > 0)).any():
                 warn_of_zero(5)
@@ -149,10 +148,12 @@ class Job:
     ) -> tuple[Any, Engine]:
         """Return one run's engine, and the policy that it plays for."""
         handle = handle_of(policy)
-        if copied := not (handle and handle.compiled):
+        by_engine = handle and (handle.engine_stops or not self.stops)
+        if copied := not (handle and handle.compiled and by_engine):
             policy = reseeded_copy(policy, seeds)
             handle = handle_of(policy)
-        if engine := handle and handle.fresh_engine(generator, adopt=copied or self.stops):
+        adopt = copied or self.stops
+        if handle and by_engine and (engine := handle.fresh_engine(generator, adopt=adopt)):
             return policy, engine
         labels, position = labels_of(policy) or range(size), positions_of(policy, size)
 
