@@ -330,7 +330,7 @@ def test_memory_does_not_grow_with_the_horizon():
     "work",
     [
         lambda n: klucb.upper_bound(np.zeros(1000 * n), 0.1),
-        lambda n: klucb.simulate(klucb.KLUCB(100 * n), [0.5] * 100 * n, 100, runs=1),
+        lambda n: klucb.simulate(klucb.KLUCB(300 * n), [0.5] * 300 * n, 100, runs=1),
         lambda n: run(runs=10 * n, horizon=100, workers=1),
     ],
     ids=["elements", "arms", "runs"],
