@@ -6,5 +6,10 @@ from klucb._core.family import FamilyBase
 OPERATIONS: dict[str, int]
 
 def slopes(
-    name: str, family: FamilyBase | None, first: ArrayLike, second: ArrayLike, value: ArrayLike
+    name: str,
+    family: FamilyBase | None,
+    first: ArrayLike,
+    second: ArrayLike,
+    value: ArrayLike,
+    weight: ArrayLike | None = None,
 ) -> tuple[Floats, Floats]: ...

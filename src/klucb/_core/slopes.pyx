@@ -151,29 +151,40 @@ cdef inline Slopes of_bound(
     return Slopes(found.first, found.second if upper else -found.second)
 
 
-def slopes(name, family, first, second, value):
-    """Return a function's derivatives in its two arguments, given its value. All have one shape."""
+def slopes(name, family, first, second, value, weight=None):
+    """Return a function's derivatives in its two arguments, given its value. All have one shape.
+
+    Each is multiplied by `weight`, if that is given; 0 times an infinite one is 0.
+    """
     cdef const Family* form = family_of(family)
     cdef int operation = OPERATIONS[name], flags = raised_flags()
-    arrays = [np.require(x, np.float64, "CA") for x in (first, second, value)]
-    if not arrays[0].shape == arrays[1].shape == arrays[2].shape:
+    cdef bint weighted = weight is not None
+    given = (first, second, value, weight)[:3 + weighted]
+    arrays = [np.require(x, np.float64, "CA") for x in given]
+    if len({array.shape for array in arrays}) > 1:
         raise ValueError(f"expected one shape, got {[array.shape for array in arrays]}")
-    arrays += [np.empty(arrays[0].shape), np.empty(arrays[0].shape)]
-    cdef double* data[5]
-    cdef Py_ssize_t i, n = arrays[0].size
-    cdef double a, b
+    by_first, by_second = np.empty_like(arrays[0]), np.empty_like(arrays[0])
+    cdef double* firsts = <double*>cnp.PyArray_DATA(by_first)
+    cdef double* seconds = <double*>cnp.PyArray_DATA(by_second)
+    cdef const double* data[4]
+    data[3] = NULL
+    cdef Py_ssize_t i, n = by_first.size
+    cdef double a, b, factor
     cdef Slopes found
-    for i in range(5):
+    for i in range(len(arrays)):
         data[i] = <double*>cnp.PyArray_DATA(arrays[i])
     with nogil:
         for i in range(n):
             a, b = data[0][i] + 0.0, data[1][i] + 0.0  # -0.0 would have an inverse of -inf
-            if isnan(data[2][i]):
+            factor = data[3][i] if weighted else 1
+            if factor == 0:
+                found = Slopes(0, 0)
+            elif isnan(data[2][i]):
                 found = Slopes(NAN, NAN)
             elif operation == DIVERGENCE:
                 found = of_divergence(form, a, b)
             else:
                 found = of_bound(form, operation == UPPER, a, b, data[2][i] + 0.0)
-            data[3][i], data[4][i] = found.first, found.second
+            firsts[i], seconds[i] = factor * found.first, factor * found.second
     restore_flags(flags)
-    return arrays[3], arrays[4]
+    return by_first, by_second

@@ -39,9 +39,10 @@ def _value(name: str, a: Tensor, b: Tensor, kind: int, first: float, second: flo
 
 @torch.library.custom_op("klucb::slopes", mutates_args=())
 def _slopes(
-    name: str, a: Tensor, b: Tensor, value: Tensor, kind: int, first: float, second: float
-) -> tuple[Tensor, Tensor]:
-    arrays = (x.numpy(force=True) for x in (a, b, value))
+    name: str, a: Tensor, b: Tensor, value: Tensor, gradient: Tensor,
+    kind: int, first: float, second: float,
+) -> tuple[Tensor, Tensor]:  # fmt: skip
+    arrays = (x.numpy(force=True) for x in (a, b, value, gradient))
     by_a, by_b = slopes(name, _family(kind, first, second), *arrays)
     return torch.from_numpy(by_a), torch.from_numpy(by_b)
 
@@ -85,8 +86,8 @@ class _Slopes(torch.autograd.Function):
     generate_vmap_rule = True
 
     @staticmethod
-    def forward(name: str, a: Tensor, b: Tensor, value: Tensor, code: Any) -> Any:
-        return _slopes(name, a, b, value, *code)
+    def forward(name: str, a: Tensor, b: Tensor, value: Tensor, gradient: Tensor, code: Any) -> Any:
+        return _slopes(name, a, b, value, gradient, *code)
 
     @staticmethod
     def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
@@ -112,14 +113,9 @@ class _Value(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, gradient: Any) -> Any:
         if torch.is_grad_enabled():
-            found = _Slopes.apply(ctx.name, *ctx.saved_tensors, ctx.code)
+            first, second = _Slopes.apply(ctx.name, *ctx.saved_tensors, gradient, ctx.code)
         else:
-            found = _slopes(ctx.name, *ctx.saved_tensors, *ctx.code)
-        unused = gradient == 0  # 0 times an infinite slope is 0
-        first, second = (
-            (gradient * slope).masked_fill_(unused, 0) if needed else None
-            for slope, needed in zip(found, ctx.needs_input_grad[1:3], strict=True)
-        )
+            first, second = _slopes(ctx.name, *ctx.saved_tensors, gradient, *ctx.code)
         return None, first, second, None
 
 
