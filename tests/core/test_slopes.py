@@ -45,6 +45,25 @@ def test_the_bounds(name, family):
     assert tried > 20
 
 
+@pytest.mark.parametrize("name", NAMES[1:])
+def test_an_array_of_several_blocks_with_weights(name):
+    """The moves, and what they leave of the range, lie on both sides of what the kernel takes."""
+    rng = np.random.default_rng(0)
+    mean = np.r_[rng.random(30), regions.decades(rng, -30, 0, 10)]
+    level = np.r_[regions.decades(rng, -10, -7, 15), rng.uniform(0, 9, 15), mean[30:] * 3]
+    expected = [
+        oracles.bound_slopes(p, radius, name == "upper_bound", klucb.Bernoulli())
+        for p, radius in zip(mean, level, strict=True)
+    ]
+    kept = np.flatnonzero([pair is not None for pair in expected])
+    assert len(kept) > 35
+    order, weight = rng.choice(kept, 601), rng.integers(-2, 3, 601)
+    mean, level = mean[order], level[order]
+    result = slopes(name, None, mean, level, getattr(klucb, name)(mean, level), weight)
+    wanted = np.array([expected[i] for i in order], float).T * weight
+    np.testing.assert_allclose(result, wanted, rtol=1e-10)
+
+
 @pytest.mark.parametrize(
     ("name", "first", "second", "family", "expected"),
     [
@@ -56,6 +75,9 @@ def test_the_bounds(name, family):
         ("upper_bound", 1, 2, None, [0, 0]),
         ("lower_bound", 0, 0, None, [1, 0]),
         ("upper_bound", 0.3, inf, None, [0, 0]),
+        ("upper_bound", 0.999, 2, None, [0, 0]),
+        ("lower_bound", 0.001, 2, None, [0, 0]),
+        ("upper_bound", 0, 800, None, [inf, 0]),
         ("upper_bound", 0, 2, klucb.Poisson(), [inf, 1]),
         ("upper_bound", 0, 3, klucb.NegativeBinomial(successes=3), [inf, np.e]),
         ("upper_bound", 0, 1, klucb.Exponential(), [6.305395279271691, 0]),

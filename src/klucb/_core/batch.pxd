@@ -36,6 +36,10 @@ cdef int screen_block(
     const Formula* formula, const double* sums, const double* counts, const double* t, bint same_t,
     int bandits, int arms, float* bar, int* places,
 ) noexcept nogil
+cdef void slopes_block(
+    bint upper, const double* mean, const double* level, const double* bound, double* by_mean,
+    double* by_level, int n,
+) noexcept nogil
 cdef void solve_columns(
     Formula* formula, const Column* inputs, Column out, Py_ssize_t n
 ) noexcept nogil

@@ -26,6 +26,9 @@ cdef extern from "dispatch.h" nogil:
             const Family*, const Threshold*, const double*, const double*, const double*, bint,
             double*, int,
         ) noexcept nogil
+        void (*slopes)(
+            int, const double*, const double*, const double*, double*, double*, int
+        ) noexcept nogil
         int (*screen)(
             const Family*, const Threshold*, const double*, const double*, const double*, bint,
             int, int, float*, int*,
@@ -113,6 +116,14 @@ cdef int screen_block(
     return kernel.screen(
         &formula.family, &formula.threshold, sums, counts, t, same_t, bandits, arms, bar, places
     )
+
+
+cdef void slopes_block(
+    bint upper, const double* mean, const double* level, const double* bound, double* by_mean,
+    double* by_level, int n,
+) noexcept nogil:
+    """The slopes of dispatch.h."""
+    kernel.slopes(upper, mean, level, bound, by_mean, by_level, n)
 
 
 cdef void solve_columns(

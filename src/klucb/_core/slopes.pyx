@@ -10,16 +10,21 @@ import numpy as np
 cimport numpy as cnp
 from libc.math cimport INFINITY, NAN, fabs, isnan, log, log1p, sqrt
 
-from klucb._core.batch cimport DIVERGENCE, LOWER, UPPER, raised_flags, restore_flags
+from klucb._core.batch cimport DIVERGENCE, LOWER, UPPER, raised_flags, restore_flags, slopes_block
+from klucb._core.columns cimport BLOCK, contiguous, gather
 from klucb._core.divergence cimport log_ratio, scaled
-from klucb._core.family cimport FORM_GAMMA, FORM_GAUSSIAN, FORM_PASCAL, Family, family_of, is_ratio
+from klucb._core.family cimport (
+    FORM_GAMMA, FORM_GAUSSIAN, FORM_PASCAL, FORM_UNIT, Family, family_of, is_ratio,
+)
 from klucb._core.solver cimport bound, movement
 
 cnp.import_array()
 
 OPERATIONS = {"kl": DIVERGENCE, "upper_bound": UPPER, "lower_bound": LOWER}
-# A difference of this much of its terms keeps eleven digits, and so needs no second solve.
-cdef double RESOLVED = 1e-4
+
+
+cdef extern from "dispatch.h" nogil:
+    const double RESOLVED
 
 
 cdef struct Slopes:
@@ -151,40 +156,60 @@ cdef inline Slopes of_bound(
     return Slopes(found.first, found.second if upper else -found.second)
 
 
+cdef Slopes of_element(
+    const Family* family, int operation, double first, double second, double value
+) noexcept nogil:
+    if isnan(value):
+        return Slopes(NAN, NAN)
+    first, second = first + 0.0, second + 0.0  # -0.0 would have an inverse of -inf
+    if operation == DIVERGENCE:
+        return of_divergence(family, first, second)
+    return of_bound(family, operation == UPPER, first, second, value + 0.0)
+
+
 def slopes(name, family, first, second, value, weight=None):
     """Return a function's derivatives in its two arguments, given its value. All have one shape.
 
     Each is multiplied by `weight`, if that is given; 0 times an infinite one is 0.
     """
     cdef const Family* form = family_of(family)
-    cdef int operation = OPERATIONS[name], flags = raised_flags()
+    cdef int operation = OPERATIONS[name], flags = raised_flags(), i, size
     cdef bint weighted = weight is not None
+    cdef bint vector = form.form == FORM_UNIT and operation != DIVERGENCE
     given = (first, second, value, weight)[:3 + weighted]
     arrays = [np.require(x, np.float64, "CA") for x in given]
     if len({array.shape for array in arrays}) > 1:
         raise ValueError(f"expected one shape, got {[array.shape for array in arrays]}")
-    by_first, by_second = np.empty_like(arrays[0]), np.empty_like(arrays[0])
+    by_first, by_second = np.empty(arrays[0].shape), np.empty(arrays[0].shape)
     cdef double* firsts = <double*>cnp.PyArray_DATA(by_first)
     cdef double* seconds = <double*>cnp.PyArray_DATA(by_second)
     cdef const double* data[4]
-    data[3] = NULL
-    cdef Py_ssize_t i, n = by_first.size
-    cdef double a, b, factor
+    cdef const double* block[3]
+    cdef double buffers[5][BLOCK]
+    cdef Py_ssize_t start = 0, n = by_first.size
+    cdef double factor
     cdef Slopes found
+    data[3] = NULL
     for i in range(len(arrays)):
         data[i] = <double*>cnp.PyArray_DATA(arrays[i])
     with nogil:
-        for i in range(n):
-            a, b = data[0][i] + 0.0, data[1][i] + 0.0  # -0.0 would have an inverse of -inf
-            factor = data[3][i] if weighted else 1
-            if factor == 0:
-                found = Slopes(0, 0)
-            elif isnan(data[2][i]):
-                found = Slopes(NAN, NAN)
-            elif operation == DIVERGENCE:
-                found = of_divergence(form, a, b)
-            else:
-                found = of_bound(form, operation == UPPER, a, b, data[2][i] + 0.0)
-            firsts[i], seconds[i] = factor * found.first, factor * found.second
+        while start < n:
+            size = <int>min(n - start, BLOCK)
+            for i in range(3):
+                block[i] = gather(contiguous(data[i] + start), size, n - start, buffers[i])
+            if vector:
+                slopes_block(
+                    operation == UPPER, block[0], block[1], block[2], buffers[3], buffers[4], size
+                )
+            for i in range(size):
+                factor = data[3][start + i] if weighted else 1
+                if factor == 0:
+                    found = Slopes(0, 0)
+                elif vector and not isnan(buffers[3][i]):
+                    found = Slopes(buffers[3][i], buffers[4][i])
+                else:
+                    found = of_element(form, operation, block[0][i], block[1][i], block[2][i])
+                firsts[start + i], seconds[start + i] = factor * found.first, factor * found.second
+            start += size
     restore_flags(flags)
     return by_first, by_second

@@ -16,6 +16,9 @@
 #define BLOCK 256
 #define PADDING 16
 
+/* A difference of this much of its terms keeps eleven digits, which is enough for a slope. */
+#define RESOLVED 1e-4
+
 /* Lists the places of those arms, in bandits laid end to end, that may have their bandit's largest
    index or an index of NaN, and returns how many. `t` has each bandit's round, or if `same_t` one
    for all. `bar` carries a lower bound from one part of a long bandit to the next, and starts at
@@ -24,7 +27,7 @@ typedef int Screen(const Family *family, const Threshold *threshold, const doubl
                    const double *counts, const double *t, int same_t, int bandits, int arms,
                    float *bar, int *places);
 
-/* The first three write NaN where they cannot certify a result, and then return 0. */
+/* All but the screen write NaN where they cannot certify a result; the first three then return 0. */
 typedef struct {
     const char *name;
     int (*bounds)(const Family *family, int upper, const double *mean, const double *level,
@@ -33,6 +36,9 @@ typedef struct {
     /* If `same_t`, the first t stands for all. */
     int (*indices)(const Family *family, const Threshold *threshold, const double *sums,
                    const double *counts, const double *t, int same_t, double *out, int n);
+    /* Of a Bernoulli bound, in its mean and its level. Only `by_mean` is marked with NaN. */
+    void (*slopes)(int upper, const double *mean, const double *level, const double *bound,
+                   double *by_mean, double *by_level, int n);
     Screen *screen;
 } Kernel;
 

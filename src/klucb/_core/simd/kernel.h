@@ -152,6 +152,30 @@ static LANE_ENTRY int indices(const Family *family, const Threshold *threshold, 
     return certified;
 }
 
-#define DEFINE_KERNEL(name)     \
-    Screen klucb_screen_##name; \
-    const Kernel klucb_kernel_##name = {#name, bounds, divergences, indices, klucb_screen_##name};
+/* dq/dlevel = q (1 - q) / (q - p), and dq/dp is the log odds ratio times that. */
+static LANE_ENTRY void slopes(int upper, const double *mean, const double *level,
+                              const double *bound, double *by_mean, double *by_level, int n)
+{
+    const lane zero = v_set(0.0), one = v_set(1.0), resolved = v_set(RESOLVED);
+    int i;
+    for (i = 0; i < n; i += LANES) {
+        lane p = v_load(mean + i), q = v_load(bound + i), rest = v_sub(one, q);
+        lane after = v_mul(q, v_sub(one, p)), before = v_mul(p, rest);
+        lane move = v_sub(q, p), rate = v_div(v_mul(q, rest), move);
+        lane_mask certain = v_both(v_lt(v_mul(resolved, v_max(p, q)), v_abs(move)),
+                                   v_lt(v_set(SMALLEST), v_min(before, after)));
+        /* What the bound leaves of its range has underflowed, as in solve_block; so has `rate`. */
+        lane shrink = upper ? v_sub(one, p) : p;
+        lane_mask gone = v_lt(v_mul(v_set(UNDERFLOWED(FORM_UNIT)), shrink), v_load(level + i));
+        gone = v_both(gone, v_both(v_lt(shrink, one), v_eq(rate, zero)));
+        if (upper) certain = v_both(certain, v_le(resolved, rest));
+        v_store(by_mean + i, v_pick(certain, v_mul(log_ratio(after, before), rate),
+                                    v_pick(gone, zero, v_set(NAN))));
+        v_store(by_level + i, rate);
+    }
+}
+
+#define DEFINE_KERNEL(name)                                                  \
+    Screen klucb_screen_##name;                                              \
+    const Kernel klucb_kernel_##name = {#name, bounds, divergences, indices, \
+                                        slopes, klucb_screen_##name};
