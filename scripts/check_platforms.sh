@@ -25,9 +25,14 @@ assert abs(klucb.upper_bound([0.5] * 9, 0.1) - 0.712878631456).max() < 1e-12
 print('$processor: portable')" 2> >(grep -v "TCG doesn't support" >&2)
 done
 
+# A copy, since C that Cython wrote for another NumPy would spoil a later build here.
+mkdir "$work/source"
+git ls-files -z | xargs -0 cp --parents -t "$work/source"
+cd "$work/source"
 for interpreter in "$@"; do
     echo "== $interpreter"
     "$interpreter" -m venv --clear "$work/other"
+    rm -rf build
     "$work/other/bin/pip" install -q ".[test-core]" Cython setuptools
     "$work/other/bin/pytest" -q
 done
