@@ -37,7 +37,7 @@ cdef int screen_block(
     int bandits, int arms, float* bar, int* places,
 ) noexcept nogil
 cdef void slopes_block(
-    bint upper, const double* mean, const double* level, const double* bound, double* by_mean,
+    bint upper, const double* mean, const double* level, const double* value, double* by_mean,
     double* by_level, int n,
 ) noexcept nogil
 cdef void solve_columns(

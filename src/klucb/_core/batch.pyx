@@ -119,11 +119,11 @@ cdef int screen_block(
 
 
 cdef void slopes_block(
-    bint upper, const double* mean, const double* level, const double* bound, double* by_mean,
+    bint upper, const double* mean, const double* level, const double* value, double* by_mean,
     double* by_level, int n,
 ) noexcept nogil:
     """The slopes of dispatch.h."""
-    kernel.slopes(upper, mean, level, bound, by_mean, by_level, n)
+    kernel.slopes(upper, mean, level, value, by_mean, by_level, n)
 
 
 cdef void solve_columns(
