@@ -20,7 +20,7 @@ python -m build -o "$work/dist" >"$work/build.log" # the wheel is built from the
 cd "$work"
 auditwheel repair -w repaired dist/*.whl
 twine check --strict dist/*.tar.gz repaired/*.whl
-[[ $(python -m zipfile -l repaired/*.whl | grep -c licenses/numpy/.) == 3 ]] # NumPy's notices
+[[ $(python -m zipfile -l repaired/*.whl | grep -c 'licenses/numpy/[^ ]') == 3 ]] # NumPy's notices
 
 install_and_run() {
     rm -rf fresh
