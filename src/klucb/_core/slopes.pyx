@@ -9,6 +9,7 @@ import numpy as np
 
 cimport numpy as cnp
 from libc.math cimport INFINITY, NAN, fabs, isnan, log, log1p, sqrt
+from libc.string cimport memcpy
 
 from klucb._core.batch cimport DIVERGENCE, LOWER, UPPER, raised_flags, restore_flags, slopes_block
 from klucb._core.columns cimport BLOCK, contiguous, gather
@@ -167,6 +168,20 @@ cdef Slopes of_element(
     return of_bound(family, operation == UPPER, first, second, value + 0.0)
 
 
+cdef inline void weigh(
+    const double* found, const double* weights, double* out, int n
+) noexcept nogil:
+    """NULL weights are all 1."""
+    cdef double product
+    cdef int i
+    if not weights:
+        memcpy(out, found, n * sizeof(double))
+        return
+    for i in range(n):
+        product = weights[i] * found[i]
+        out[i] = product if weights[i] != 0 else 0
+
+
 def slopes(name, family, first, second, value, weight=None):
     """Return a function's derivatives in its two arguments, given its value. All have one shape.
 
@@ -187,7 +202,7 @@ def slopes(name, family, first, second, value, weight=None):
     cdef const double* block[3]
     cdef double buffers[5][BLOCK]
     cdef Py_ssize_t start = 0, n = by_first.size
-    cdef double factor
+    cdef const double* weights
     cdef Slopes found
     data[3] = NULL
     for i in range(len(arrays)):
@@ -202,14 +217,12 @@ def slopes(name, family, first, second, value, weight=None):
                     operation == UPPER, block[0], block[1], block[2], buffers[3], buffers[4], size
                 )
             for i in range(size):
-                factor = data[3][start + i] if weighted else 1
-                if factor == 0:
-                    found = Slopes(0, 0)
-                elif vector and not isnan(buffers[3][i]):
-                    found = Slopes(buffers[3][i], buffers[4][i])
-                else:
+                if not vector or isnan(buffers[3][i]):
                     found = of_element(form, operation, block[0][i], block[1][i], block[2][i])
-                firsts[start + i], seconds[start + i] = factor * found.first, factor * found.second
+                    buffers[3][i], buffers[4][i] = found.first, found.second
+            weights = data[3] + start if weighted else NULL
+            weigh(buffers[3], weights, firsts + start, size)
+            weigh(buffers[4], weights, seconds + start, size)
             start += size
     restore_flags(flags)
     return by_first, by_second
