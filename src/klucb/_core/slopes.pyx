@@ -189,23 +189,23 @@ def slopes(name, family, first, second, value, weight=None):
     """
     cdef const Family* form = family_of(family)
     cdef int operation = OPERATIONS[name], flags = raised_flags(), i, size
-    cdef bint weighted = weight is not None
     cdef bint vector = form.form == FORM_UNIT and operation != DIVERGENCE
-    given = (first, second, value, weight)[:3 + weighted]
+    given = (first, second, value) if weight is None else (first, second, value, weight)
     arrays = [np.require(x, np.float64, "CA") for x in given]
     if len({array.shape for array in arrays}) > 1:
         raise ValueError(f"expected one shape, got {[array.shape for array in arrays]}")
     by_first, by_second = np.empty(arrays[0].shape), np.empty(arrays[0].shape)
     cdef double* firsts = <double*>cnp.PyArray_DATA(by_first)
     cdef double* seconds = <double*>cnp.PyArray_DATA(by_second)
-    cdef const double* data[4]
+    cdef const double* weights = NULL if weight is None else <double*>cnp.PyArray_DATA(arrays[3])
+    cdef const double* data[3]
     cdef const double* block[3]
-    cdef double buffers[5][BLOCK]
+    cdef double buffers[3][BLOCK]
+    cdef double in_first[BLOCK]
+    cdef double in_second[BLOCK]
     cdef Py_ssize_t start = 0, n = by_first.size
-    cdef const double* weights
     cdef Slopes found
-    data[3] = NULL
-    for i in range(len(arrays)):
+    for i in range(3):
         data[i] = <double*>cnp.PyArray_DATA(arrays[i])
     with nogil:
         while start < n:
@@ -214,15 +214,16 @@ def slopes(name, family, first, second, value, weight=None):
                 block[i] = gather(contiguous(data[i] + start), size, n - start, buffers[i])
             if vector:
                 slopes_block(
-                    operation == UPPER, block[0], block[1], block[2], buffers[3], buffers[4], size
+                    operation == UPPER, block[0], block[1], block[2], in_first, in_second, size
                 )
             for i in range(size):
-                if not vector or isnan(buffers[3][i]):
+                if not vector or isnan(in_first[i]):
                     found = of_element(form, operation, block[0][i], block[1][i], block[2][i])
-                    buffers[3][i], buffers[4][i] = found.first, found.second
-            weights = data[3] + start if weighted else NULL
-            weigh(buffers[3], weights, firsts + start, size)
-            weigh(buffers[4], weights, seconds + start, size)
+                    in_first[i], in_second[i] = found.first, found.second
+            weigh(in_first, weights, firsts + start, size)
+            weigh(in_second, weights, seconds + start, size)
             start += size
+            if weights:
+                weights += size
     restore_flags(flags)
     return by_first, by_second
