@@ -129,6 +129,12 @@ def specimens():
             counts = np.round([3000 * share for share in split.shares.values()])
             test.observe(split, np.round(counts * [0.04, 0.1, 0.05]), counts)
         found[f"Report-{shares}"] = test.report()
+    test = found["SplitTest-changed"] = klucb.SplitTest(["a", 7], control=7, seed=0)
+    test.observe(test.split(), [40, 60], [100, 100], squares=[20, 40])
+    test.add_arm("c")
+    split = found["Split-changed"] = test.split([0, 0.25, 0.75])
+    test.observe(split, [0, 30, 45], [0, 50, 150])
+    found["Report-changed"] = test.report(margin=0.5)
     experiment = found["Experiment"] = klucb.Experiment(klucb.KLUCB(["a", "b", "c"], seed=0))
     experiment.policy.add_counts([10, 90, 5], [100, 100, 100])
     experiment.assign(5)
@@ -140,6 +146,10 @@ def specimens():
     if "klucb.adapters.river" in MODULES:
         adapter = found["river"] = klucb.adapters.river.KLUCB(alpha=1, seed=0)
         adapter.update("a", 0.5)
+        loss = importlib.import_module("river.metrics").MAE()
+        adapter = found["river-loss"] = klucb.adapters.river.KLUCB(reward_obj=loss, seed=0)
+        for arm, guess in (("a", 3), ("b", 1.5), ("a", 2)):
+            adapter.update(arm, y_true=1, y_pred=guess)
     # A stored Dask graph names the ufuncs themselves.
     ufuncs = vars(importlib.import_module("klucb._core.ufuncs"))
     found["ufuncs"] = {name: f for name, f in ufuncs.items() if isinstance(f, np.ufunc)}

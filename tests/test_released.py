@@ -97,7 +97,7 @@ def includes(found, expected):
 
 @pytest.mark.parametrize("path", PICKLES, ids=lambda path: path.stem)
 def test_pickles_open_whole(path):
-    if path.stem == "river":
+    if path.stem.startswith("river"):
         pytest.importorskip("river")
     loaded = pickle.loads(path.read_bytes())
     assert includes(surface.contents(loaded), recorded(path.parents[1], "contents")[path.stem])
