@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     from klucb._simulation.search import Identification as Identification
     from klucb._simulation.search import identify as identify
     from klucb._simulation.study import Study as Study
+    from klucb._storage import editing as editing
     from klucb._storage import from_dict as from_dict
     from klucb._storage import load as load
     from klucb._storage import save as save
@@ -72,7 +73,7 @@ _LAZY = {
     "_simulation.runner": "compare simulate",
     "_simulation.search": "Identification identify",
     "_simulation.study": "Study",
-    "_storage": "from_dict load save to_dict",
+    "_storage": "editing from_dict load save to_dict",
 }
 
 

@@ -1,8 +1,12 @@
 """Saving and loading policies, experiments and split tests as JSON."""
 
+import contextlib
+import hashlib
 import json
 import os
 import reprlib
+import weakref
+from collections.abc import Iterator
 from typing import Any
 
 from klucb._experiment.live import Experiment
@@ -10,13 +14,15 @@ from klucb._experiment.split import Split
 from klucb._experiment.split_test import SplitTest
 from klucb._policies.base import Policy
 from klucb._policies.contract import STORABLE, Handle, restore
-from klucb._support.files import Path, replacing
+from klucb._support.files import Path, locked, replacing
 from klucb._support.naming import public
 from klucb._support.state import State, check_header, field
 
 Saved = Policy | Experiment | SplitTest | Split
 _PLAIN: dict[str, Any] = {"SplitTest": SplitTest, "Split": Split}  # each pickles as its state
 _LARGEST_FILE = 256 * 2**20
+# For each living object, by id: the digest of what it last read from or wrote to each file.
+_SEEN: dict[int, dict[str, bytes]] = {}
 
 
 @public
@@ -123,9 +129,17 @@ def save(obj: Saved, path: Path) -> None:
     path : str or path-like
         The file to write. An existing one keeps its owner and permissions.
 
+    Raises
+    ------
+    FileExistsError
+        If another writer has changed the file since this object was loaded from it or saved to it.
+    PermissionError
+        If the file cannot be replaced in one step: it is another user's, or its folder read-only.
+
     See Also
     --------
     klucb.load : Read the file back.
+    klucb.editing : Load, change and save a file that several processes share.
     klucb.to_dict : The same data in memory, such as for a database.
     klucb.Result.save : Save a simulation's result.
 
@@ -134,11 +148,34 @@ def save(obj: Saved, path: Path) -> None:
     >>> import klucb
     >>> klucb.save(klucb.Thompson(2), "policy.json")
     """
-    content = (_layout(to_dict(obj), "") + "\n").encode()
-    if len(content) > _LARGEST_FILE:
-        raise ValueError(f"obj must fit in a file of 256 MiB, got {len(content)} bytes; pickle it")
-    with replacing(path) as file:
-        file.write(content)
+    with locked(path):  # first, so that of two threads that share `obj` the later state stays
+        content = (_layout(to_dict(obj), "") + "\n").encode()
+        if len(content) > _LARGEST_FILE:
+            size = len(content)
+            raise ValueError(f"obj must fit in a file of 256 MiB, got {size} bytes; pickle it")
+        _check_unchanged(obj, path)
+        with replacing(path) as file:
+            file.write(content)
+        _remember(obj, path, content)
+
+
+def _remember(obj: Saved, path: Path, content: bytes) -> None:
+    if id(obj) not in _SEEN:
+        weakref.finalize(obj, _SEEN.pop, id(obj), None)
+    _SEEN.setdefault(id(obj), {})[os.path.realpath(path)] = hashlib.sha256(content).digest()
+
+
+def _check_unchanged(obj: Saved, path: Path) -> None:
+    seen = _SEEN.get(id(obj), {}).get(os.path.realpath(path))
+    if seen is None or not os.path.exists(path):
+        return
+    with open(path, "rb") as file:
+        if hashlib.file_digest(file, "sha256").digest() != seen:
+            raise FileExistsError(
+                f"path {os.fspath(path)!r} has changed since this object was loaded or saved, and "
+                "saving would lose that change: make each change inside `with klucb.editing(path)`,"
+                " or save to another path"
+            )
 
 
 def _layout(value: Any, indent: str) -> str:
@@ -188,9 +225,11 @@ def load(path: Path) -> Saved:
     try:
         if too_large or len(content) > _LARGEST_FILE:
             raise ValueError("the file is too large: the limit is 256 MiB")
-        return _parse(content)
+        obj = _parse(content)
     except ValueError as error:
         raise ValueError(f"cannot load {os.fspath(path)!r}: {error}") from None
+    _remember(obj, path, content)
+    return obj
 
 
 def _parse(content: bytes) -> Saved:
@@ -201,3 +240,41 @@ def _parse(content: bytes) -> Saved:
     except (ValueError, RecursionError) as error:
         raise ValueError(f"it is truncated, or not JSON: {error}") from None
     return from_dict(state)
+
+
+@public
+@contextlib.contextmanager
+def editing(path: Path) -> Iterator[Any]:
+    """Load a file under a lock, and save it when the `with` block ends without an exception.
+
+    Any number of processes and threads may edit one file: each waits its turn, so none loses
+    another's change. If a process is killed, its lock is freed and the file is as last saved.
+
+    Parameters
+    ----------
+    path : str or path-like
+        A file that `save` wrote.
+
+    Yields
+    ------
+    Policy, Experiment, SplitTest or Split
+        The object, to change in place.
+
+    See Also
+    --------
+    klucb.save : Write the file in the first place.
+    klucb.load : Only read it, which needs no lock.
+
+    Examples
+    --------
+    >>> import klucb
+    >>> klucb.save(klucb.Thompson(2), "policy.json")
+    >>> with klucb.editing("policy.json") as policy:
+    ...     policy.update(0, 1)
+    >>> klucb.load("policy.json")
+    <Thompson(2) at t=2>
+    """
+    with locked(path):
+        obj = load(path)
+        yield obj
+        save(obj, path)

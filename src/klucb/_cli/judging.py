@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,13 +11,17 @@ from klucb._arguments.arrays import Floats
 from klucb._arguments.labels import unknown_arm
 from klucb._cli.shares import shares_of
 from klucb._experiment.fixed_means import leaders_of
-from klucb._experiment.judge import Findings, Misfit, Question, judge, report_of
+from klucb._experiment.judge import Findings, judge, report_of
+from klucb._experiment.known_shares import Misfit
 from klucb._experiment.periods import Places, running, summary_of
 from klucb._experiment.plot import plot_reports
-from klucb._experiment.report import DIFFERENCES, LIFTS, comparisons, verdict
+from klucb._experiment.question import Course, Question
+from klucb._experiment.report import comparisons, verdict
 from klucb._experiment.shares import bounded
+from klucb._experiment.tallies import tallied
 from klucb._experiment.totals import Totals
 from klucb._tables.table import Table
+from klucb.families import Family
 
 
 class Judged(NamedTuple):
@@ -43,17 +48,19 @@ def judged(table: Table, options: argparse.Namespace) -> Judged:
         periods[0] = shares_of(options.shares, table, options.exclude)
         findings = judge(*summary_of(periods, table.groups, family), question)
         reason = findings.misfit and _reason(findings.misfit, table, options)
-        return Judged(question, periods, findings, reason)
+        return Judged(question, periods, findings, reason or findings.withheld)
     periods[0] = 1  # unused
-    findings = judge(Totals.of(table.sums, table.counts, table.squares, family), None, question)
-    if table.foreign:  # nothing is proved by the wrong family
-        for marks in findings.marks.values():
-            marks[:] = False
-        findings.estimates["lower"][:], findings.estimates["upper"][:] = family.range
-        for _, lower, upper in (DIFFERENCES, LIFTS):
-            others = controls != np.arange(controls.size)
-            findings.estimates[lower][others], findings.estimates[upper][others] = -np.inf, np.inf
-    return Judged(question, periods, findings, table.foreign)
+    question = question._replace(void=table.foreign)
+    totals = Totals.of(table.sums, table.counts, table.squares, family)
+    findings = judge(totals, _course(periods, family), question)
+    return Judged(question, periods, findings, findings.withheld)
+
+
+def _course(periods: Floats, family: Family) -> Course:
+    """Each period is a stretch, within which arms of unknown shares can be compared."""
+    if periods.shape[1] == 1:
+        return Course()
+    return Course(partial(tallied, periods[1], periods[2], family=family))
 
 
 def _controls(table: Table, label: str | None) -> Places:
@@ -84,8 +91,6 @@ def _reason(misfit: Misfit, table: Table, options: argparse.Namespace) -> str:
 
 def doubts(table: Table, found: Judged, options: argparse.Namespace) -> Iterator[str]:
     """Yield what the user may have expected to be otherwise."""
-    if table.dated and not options.shares:
-        yield "without --shares, the periods are pooled and the means are assumed to be fixed"
     arms = np.array(table.arms, object)
     for other in arms[found.question.controls][arms == arms[0]]:
         if other != arms[0] and options.control is None:
@@ -106,8 +111,8 @@ def sentences(table: Table, found: Judged) -> tuple[str, str]:
 def draw(table: Table, found: Judged, known_shares: bool, ax: Any) -> None:
     """Draw a single test's differences, period by period."""
     assert table.dated
-    reports = [
-        report_of(table.arms, totals, ledger if known_shares else None, found.question)
-        for totals, ledger in running(found.periods.swapaxes(0, 1), found.question.family)
-    ]
+    family, reports = found.question.family, []
+    for last, (totals, ledger) in enumerate(running(found.periods.swapaxes(0, 1), family)):
+        history = ledger if known_shares else _course(found.periods[:, : last + 1], family)
+        reports.append(report_of(table.arms, totals, history, found.question))
     plot_reports(reports, table.dated.names, ax).set_xlabel(table.dated.header, parse_math=False)

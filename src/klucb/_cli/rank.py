@@ -49,7 +49,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--period",
         metavar="COLUMN",
-        help="the rows' periods (default with --shares: any column of dates; '' for none)",
+        help="the rows' periods (default for a verdict: any column of dates; '' for none)",
     )
     parser.add_argument("--plot", metavar="FILE", help="draw the differences, period by period")
     add_shared(parser)
@@ -67,7 +67,7 @@ def run(options: argparse.Namespace) -> None:
         partial(_ranked, options),
         period=options.period or None,
         shares=options.shares if names_column(options.shares) else None,
-        dates=options.period is None and bool(options.shares or figure),
+        dates=options.period is None and _asks_for_verdict(options),
     )
     for doubt in judging.doubts(table, found, options) if found else ():
         note(f"warning: {doubt}")
@@ -84,6 +84,11 @@ def run(options: argparse.Namespace) -> None:
     if found and figure:
         judging.draw(table, found, bool(options.shares), figure.subplots())
         figure.savefig(options.plot, dpi=150)
+
+
+def _asks_for_verdict(options: argparse.Namespace) -> bool:
+    asked = options.delta, options.control, options.margin, options.plot
+    return bool(options.shares or options.period) or any(x is not None for x in asked)
 
 
 def _ranked(
@@ -106,8 +111,7 @@ def _ranked(
     values: dict[str, Any] = {"arm": np.array(table.arms, object), "count": counts, "mean": means}
     level = klucb_level(counts, t, options.alpha, options.c)
     values["lower"] = lower = lower_bound(means, level, family=family)
-    asked = options.delta, options.shares or None, options.control, options.margin, options.plot
-    found = judging.judged(table, options) if {*asked, options.period or None} != {None} else None
+    found = judging.judged(table, options) if _asks_for_verdict(options) else None
     if found is None:
         values["index"] = indices
     else:

@@ -7,4 +7,5 @@ cdef double separation(
 ) noexcept nogil
 cdef double toll(const Family* family, double mean, double count) noexcept nogil
 
-cpdef double pairs_at_risk(double arms, double removed) noexcept nogil
+cpdef double share_of_delta(double changes) noexcept nogil
+cpdef double pair_cost(double arms, double added, double removed) noexcept nogil

@@ -99,34 +99,46 @@ cdef double widest_rise(Coin first, Coin second, double budget) noexcept nogil:
 def compare_pairs(cnp.ndarray rows, family, bint gaps):
     """Each contiguous row has a bounded arm's mean and count, another's, and a level.
 
-    Return the evidence that the means differ, less the level; or if `gaps`, the greatest
+    Return two rows. The first is the evidence that the means differ; or if `gaps`, the greatest
     difference of the first from the second that the evidence leaves, as a share of the range.
+    The second is the evidence that rules a pair of means out.
     """
     cdef const Family* form = family_of(family)
-    cdef cnp.ndarray out = np.empty(len(rows))
+    cdef cnp.ndarray out = np.empty((2, len(rows)))
     cdef const double* row = <double*>cnp.PyArray_DATA(rows)
     cdef double* results = <double*>cnp.PyArray_DATA(out)
     cdef Py_ssize_t i, n = len(rows)
+    cdef double* budgets = results + n
     cdef Coin first, second
     with nogil:
         for i in range(n):
-            results[i] = row[4] + toll(form, row[0], row[1]) + toll(form, row[2], row[3])
+            budgets[i] = row[4] + toll(form, row[0], row[1]) + toll(form, row[2], row[3])
             if gaps:
                 first, second = as_coin(form, row[0], row[1]), as_coin(form, row[2], row[3])
                 results[i] = first.p - second.p + widest_rise(
-                    first, Coin(second.n, second.q, second.p), results[i]
+                    first, Coin(second.n, second.q, second.p), budgets[i]
                 )
             else:
-                results[i] = separation(form, row[0], row[1], row[2], row[3]) - results[i]
+                results[i] = separation(form, row[0], row[1], row[2], row[3])
             row += 5
     return out
 
 
-cpdef double pairs_at_risk(double arms, double removed) noexcept nogil:
-    """Return among how many pairs of arms a verdict shares its chance of error.
+cpdef double share_of_delta(double changes) noexcept nogil:
+    """Return the share of delta for the claims made after so many changes to a test's arms.
+
+    A twentieth is kept back at the start, and 1 / (j (j + 1)) sums to 1, so the shares sum to 1.
+    """
+    return 0.05 / (changes * (changes + 1)) if changes else 0.95
+
+
+cpdef double pair_cost(double arms, double added, double removed) noexcept nogil:
+    """Return the log of what delta is divided by, for one pair of arms.
 
     A wrong verdict needs a pair that holds the best arm to fail. Once arms are removed, the data
     may have decided which is the best of those left, so every pair that there ever was counts.
+    Those are new pairs only once, so all removals together are one change.
     """
     cdef double ever = arms + removed
-    return max(ever * (ever - 1) / 2 if removed else ever - 1, 1.0)
+    cdef double pairs = max(ever * (ever - 1) / 2 if removed else ever - 1, 1.0)
+    return log(pairs / share_of_delta(added + (removed > 0)))

@@ -5,11 +5,11 @@ from klucb._arguments.arrays import Floats
 
 def settle(
     parts: Floats,
-    known: Floats,
+    levels: Floats,
     order: NDArray[np.intp],
     sizes: list[int],
     controls: NDArray[np.intp],
-    delta: float,
     sign: float,
+    wary: bool,
 ) -> tuple[Floats, NDArray[np.bool_], NDArray[np.bool_]]: ...
 def alarms(excess: Floats, variance: Floats) -> Floats: ...

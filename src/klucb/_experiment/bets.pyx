@@ -35,13 +35,23 @@ cdef struct Part:
     double visitors  # of all arms
     double count
     double count_r, sum_r, count_rr, sum_rr, squares_rr  # each visitor's times r, or r squared
+    # The visitors by which its counts fell short of their shares, times r, are worth `owed`, and
+    # `unpriced` times its mean.
+    double owed, unpriced
+
+
+# The log of the wealth that proves a claim about an arm. Two arms use the higher of theirs.
+cdef struct Levels:
+    double difference  # one end of one, or a win towards the verdict
+    double base  # one end of the control's mean
+    double pair  # a win of any arm over any other
 
 
 cdef struct Test:
     const Part* parts  # by stretch and arm
     Py_ssize_t stretches, arms
-    const double* known  # how many arms there were when each joined
-    double log_delta
+    const Levels* levels
+    bint wary  # a claim must also hold without what uneven counts gave it
 
 
 # Two arms over the periods that they shared.
@@ -49,17 +59,18 @@ cdef struct Meeting:
     Part sides[2]
     double scale  # of the stakes
     double gap  # the first's estimated mean less the second's, or NaN
-    double arms
+    Levels levels
 
 
 ctypedef struct Gains:
     double logs[STAKES][CENTRES]
+    double luck[CENTRES]  # how much of the sum of Y comes from uneven counts
 
 
 # The bets on a control, which most arms meet on the same terms.
 ctypedef struct Baseline:
     Part side
-    double scale, level
+    double scale, level  # of `totals`
     Gains gains[2]  # that it is low, and high
     double totals[2]  # the least sum of its negated rewards, and of its rewards
 
@@ -70,8 +81,12 @@ cdef void meet(const Test* test, Py_ssize_t a, Py_ssize_t b, Meeting* met) noexc
     cdef Part* side
     cdef double weight, f
     cdef Py_ssize_t stretch
-    met.sides[0] = met.sides[1] = Part(0, 0, 0, 0, 0, 0, 0, 0, 0, 0)
-    met.scale, met.arms = 0, max(test.known[a], test.known[b])
+    met.sides[0] = met.sides[1] = Part(0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0)
+    met.scale, met.levels = 0, Levels(
+        max(test.levels[a].difference, test.levels[b].difference),
+        max(test.levels[a].base, test.levels[b].base),
+        max(test.levels[a].pair, test.levels[b].pair),
+    )
     for stretch in range(test.stretches):
         parts[0] = &test.parts[stretch * test.arms + a]
         parts[1] = &test.parts[stretch * test.arms + b]
@@ -89,6 +104,8 @@ cdef void meet(const Test* test, Py_ssize_t a, Py_ssize_t b, Meeting* met) noexc
             side.count_rr += f * f * part.count_rr
             side.sum_rr += f * f * part.sum_rr
             side.squares_rr += f * f * part.squares_rr
+            side.owed += f * part.owed
+            side.unpriced += f * part.unpriced
     met.gap = mean_of(&met.sides[0]) - mean_of(&met.sides[1])
 
 
@@ -113,8 +130,11 @@ cdef void bet(const Part* side, double sign, double scale, Gains* gains) noexcep
     """Write the least log gain from each stake on Y = sign r (reward - centre): that of two atoms
     with the same count, sum and squares, one of them at the least Y there could have been."""
     cdef double centre, mean, variance, bottom, room, raised, top, stake
+    cdef double missing = side.visitors - side.count_r
+    cdef double worth = side.owed + side.unpriced * mean_of(side)
     for c in range(CENTRES):
         centre = CENTRE[c]
+        gains.luck[c] = sign * (centre * missing - worth)
         mean = sign * (side.sum_r - centre * side.count_r) / side.count
         variance = max(spread_of(side, centre) / side.count - mean * mean, 0.0)
         bottom = -side.greatest * (centre if sign > 0 else 1 - centre)
@@ -129,24 +149,10 @@ cdef void bet(const Part* side, double sign, double scale, Gains* gains) noexcep
             )
 
 
-cdef double least_total(
-    const Gains* gains, const Gains* others, double tilt, double scale, double level
-) noexcept nogil:
-    """Return the T at which the average of exp(gains + others + stake (tilt centre - T)) is
-    exp(level), or a little less. `others` may be NULL."""
-    cdef double logs[STAKES]
-    cdef double terms[CENTRES]
-    cdef double total = -INFINITY, most, wealth, slope, term
+cdef double root_of(const double* logs) noexcept nogil:
+    """Return the T at which the sum of exp(logs - STAKE T) is 1, or a little less."""
+    cdef double total = -INFINITY, wealth, slope, term
     for j in range(STAKES):
-        most, wealth = -INFINITY, 0
-        for c in range(CENTRES):
-            terms[c] = gains.logs[j][c] + (others.logs[j][c] if others else 0)
-            terms[c] += scale * STAKE[j] * tilt * CENTRE[c]
-            most = max(most, terms[c])
-        for c in range(CENTRES):
-            if terms[c] - most > NEGLIGIBLE:
-                wealth += CENTRE_WEIGHT[c] * exp(terms[c] - most)
-        logs[j] = most + log(wealth) + STAKE_LOG_WEIGHT[j] - level
         total = fmax(total, logs[j] / STAKE[j])
     # The log of the wealth is convex, so Newton's steps stay under the root.
     for _ in range(30):
@@ -158,15 +164,40 @@ cdef double least_total(
         if not 1 + 1e-12 < wealth < INFINITY:
             break
         total += log(wealth) * wealth / slope
-    return total / scale
+    return total
 
 
-cdef inline double level_of(const Test* test, const Meeting* met) noexcept nogil:
-    """The log of the wealth that proves one end of one difference."""
-    return log(2 * max(met.arms - 1, 1.0)) - test.log_delta
+cdef double least_total(
+    const Test* test, const Gains* gains, const Gains* others, double tilt, double scale,
+    double level,
+) noexcept nogil:
+    """Return the T at which the average of exp(gains + others + stake (tilt centre - T)) is
+    exp(level). `others` may be NULL.
+
+    If the test is wary, so much must also be won without luck, at each stake's best centre.
+    """
+    cdef double logs[STAKES]
+    cdef double fair_logs[STAKES]
+    cdef double terms[CENTRES]
+    cdef double most, fair, wealth, stake
+    for j in range(STAKES):
+        most, fair, wealth, stake = -INFINITY, -INFINITY, 0, scale * STAKE[j]
+        for c in range(CENTRES):
+            terms[c] = gains.logs[j][c] + (others.logs[j][c] if others else 0)
+            terms[c] += stake * tilt * CENTRE[c]
+            most = max(most, terms[c])
+            fair = max(fair, terms[c] - stake * (gains.luck[c] + (others.luck[c] if others else 0)))
+        for c in range(CENTRES):
+            if terms[c] - most > NEGLIGIBLE:
+                wealth += CENTRE_WEIGHT[c] * exp(terms[c] - most)
+        logs[j] = most + log(wealth) + STAKE_LOG_WEIGHT[j] - level
+        fair_logs[j] = fair + STAKE_LOG_WEIGHT[j] - level
+    return fmin(root_of(logs), root_of(fair_logs) if test.wary else INFINITY) / scale
 
 
-cdef void prepare(Baseline* base, const Part* side, double scale, double level) noexcept nogil:
+cdef void prepare(
+    const Test* test, Baseline* base, const Part* side, double scale, double level
+) noexcept nogil:
     cdef double sign
     cdef int end
     if base.scale == scale and base.level == level and not memcmp(&base.side, side, sizeof(Part)):
@@ -176,7 +207,7 @@ cdef void prepare(Baseline* base, const Part* side, double scale, double level) 
         sign = 2 * end - 1
         bet(side, sign, scale, &base.gains[end])
         base.totals[end] = least_total(
-            &base.gains[end], NULL, sign * side.visitors, scale, level + log(10)
+            test, &base.gains[end], NULL, sign * side.visitors, scale, level
         )
 
 
@@ -193,11 +224,11 @@ cdef void bound(
     if met.gap != met.gap:
         return
     n = met.sides[0].visitors
-    prepare(base, &met.sides[1], met.scale, level_of(test, &met))
+    prepare(test, base, &met.sides[1], met.scale, met.levels.base)
     for end in range(2):
         sign = 1 - 2 * end
         bet(&met.sides[0], sign, met.scale, &own)
-        total = least_total(&own, &base.gains[end], 0, met.scale, base.level)
+        total = least_total(test, &own, &base.gains[end], 0, met.scale, met.levels.difference)
         out[1 + end] = sign * fmin(fmax(total / n, -1), sign * out[0])
         out[5 - end] = -sign * fmin(fmax(base.totals[end] / n, end - 1), -sign * out[3])
 
@@ -213,8 +244,8 @@ cdef bint beats(
         return False
     bet(&met.sides[0], sign, met.scale, &first)
     bet(&met.sides[1], -sign, met.scale, &second)
-    cdef double level = level_of(test, &met) + (log(met.arms / 2) if any_pair else 0)
-    return least_total(&first, &second, 0, met.scale, level) > 0
+    cdef double level = met.levels.pair if any_pair else met.levels.difference
+    return least_total(test, &first, &second, 0, met.scale, level) > 0
 
 
 cdef double score(const Test* test, Py_ssize_t arm, Py_ssize_t other) noexcept nogil:
@@ -240,7 +271,7 @@ cdef bint is_beaten(
         if z > most:
             most, rival = z, group[i]
     # A bet seldom gains more than z^2 / 2, so one that is under half its level is not tried.
-    if most * most < log(test.known[arm]) - test.log_delta:
+    if most * most < test.levels[arm].pair:
         return False
     return beats(test, rival, arm, sign, True)
 
@@ -262,15 +293,15 @@ cdef inline const void* data(cnp.ndarray array, int dtype) except NULL:
     return cnp.PyArray_DATA(array)
 
 
-def settle(parts, known, order, sizes, controls, double delta, double sign):
+def settle(parts, levels, order, sizes, controls, double sign, bint wary):
     """Return six rows for the arms, as `bound` writes them; and mark the beaten, and the best.
 
     `order` lists the arms by group, leaders first, and the groups have these `sizes`. `controls`
-    has each arm's. `sign` is -1 if lower rewards are better.
+    has each arm's, and `levels` a row of its `Levels`. `sign` is -1 if lower rewards are better.
     """
     cdef Test test = Test(
         <const Part*>data(parts, cnp.NPY_DOUBLE), len(parts), len(order),
-        <const double*>data(known, cnp.NPY_DOUBLE), log(delta),
+        <const Levels*>data(levels, cnp.NPY_DOUBLE), wary,
     )
     cdef const cnp.npy_intp* group = <const cnp.npy_intp*>data(order, cnp.NPY_INTP)
     cdef const cnp.npy_intp* control = <const cnp.npy_intp*>data(controls, cnp.NPY_INTP)

@@ -10,6 +10,7 @@ import numpy as np
 from klucb._arguments.arrays import Floats, common_shape, doubles
 from klucb._arguments.labelled import ByArm, paired
 from klucb._arguments.numbers import probability
+from klucb._core.pairs import share_of_delta
 from klucb._core.ufuncs import lower_bound, upper_bound
 from klucb._experiment.report import Report as Report  # released pickles look for it here
 from klucb._experiment.totals import Totals, check_squares, takes_squares
@@ -85,6 +86,16 @@ def confidence_sequence(
         sums, counts, _ = np.broadcast_arrays(*arrays.values())
     totals = Totals.of(sums, counts, arrays.get("squares"), family)
     return intervals(totals, max(shape[-1], 1) if shape else 1, delta, family)
+
+
+def own_intervals(
+    totals: Totals, arms: Any, share: Any, delta: float, family: Family
+) -> tuple[Floats, Floats, Floats]:
+    """Return a report's means and their bounds, which may spend this share of `delta`."""
+    if family.range[1] < math.inf:  # these spend sqrt(pi) / 2 of what they are given, which is less
+        share = share / share_of_delta(0)
+    means = means_of(totals.sums, totals.counts, family)
+    return means, *intervals(totals, arms / share, delta, family)
 
 
 def intervals(totals: Totals, arms: Any, delta: float, family: Family) -> tuple[Floats, Floats]:

@@ -5,16 +5,19 @@ from __future__ import annotations
 import reprlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any, Generic
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from klucb._arguments.arrays import within
+from klucb._arguments.arrays import Floats, within
 from klucb._arguments.labels import Label, labelled_rewards, plain_label, unknown_arm
 from klucb._arguments.numbers import MOST_ROUNDS, real, whole
-from klucb._experiment.judge import Question, report_of
+from klucb._experiment.judge import report_of
+from klucb._experiment.question import Course, Question
 from klucb._experiment.report import Report
+from klucb._experiment.stretches import Stretches
 from klucb._experiment.totals import Totals
 from klucb._policies.base import AnyL, Policy
 from klucb._policies.contract import Handle
@@ -23,6 +26,11 @@ from klucb._support.state import State, check_header, field, header
 
 # The list that `assign` returns, and its working arrays, take about 50 bytes a pull.
 _LARGEST_BATCH = 10**8
+_FORGETS = "a policy that forgets is for means that change, and then old rewards prove nothing"
+_ADVICE = (
+    "A policy that plays to earn seldom pulls the worse arms, so a verdict may never come. "
+    'For one, use SplitTest(shares="adaptive"), or a policy that stops, such as TrackAndStop.'
+)
 
 
 @public
@@ -56,6 +64,7 @@ class Experiment(Generic[AnyL]):
         self._policy, self._handle = policy, Handle(policy)
         self._pending: Counter[Label] = Counter()  # removed arms stay until they are settled
         self._batches = self._handle.batches()
+        self._stretches = Stretches.none(policy.arms)
 
     @property
     def policy(self) -> Policy[AnyL]:
@@ -97,15 +106,35 @@ class Experiment(Generic[AnyL]):
         ['old', 'new']
         """
         chosen: list[AnyL]
-        if type(n) is int and n == 1 and (chosen := self._batches.one_more(self._pending)):
+        due = self._stretches.due
+        if type(n) is int and n == 1 and (chosen := self._batches.one_more(self._pending, due)):
             return chosen
         n, policy = whole("n", n, 0, _LARGEST_BATCH), self._policy
         with self._handle.lock:
-            positions = self._batches.plan(self._pending, n)
+            self._review()
+            positions = self._batches.plan(self._pending, n, self._stretches.searching)
             batch: list[AnyL] = np.array(policy.arms, dtype=object)[positions].tolist()
             given = zip(policy.arms, np.bincount(positions).tolist(), strict=False)
             self._set_pending({arm: self._pending[arm] + count for arm, count in given if count})
             return batch
+
+    def _review(self) -> None:
+        """End a stretch if one is due. Only `assign` does, so a batch may be recorded in any order.
+
+        A search that has stopped pulls only its answer, and would starve a report that is not yet
+        sure of that. So it goes on for as long as the report has no verdict.
+        """
+        (stretches, sums, counts), t = self._so_far(), self._policy.t
+        if t >= stretches.due:
+            delta = self._handle.stopped_at
+            searching = delta is not None and self.report(delta).best is None
+            stretches = stretches.ended(sums, counts, self._policy.family, t, searching)
+        self._stretches = stretches
+
+    def _so_far(self) -> tuple[Stretches, Floats, Floats]:
+        """Return the stretches of the present arms, and their totals. The caller holds the lock."""
+        sums, counts = self._handle.totals()
+        return self._stretches.of_arms(self.arms, counts), sums, counts
 
     def record(self, arm: Label, reward: float) -> None:
         """Settle one pending pull. A removed arm's reward is accepted, and teaches nothing.
@@ -265,8 +294,8 @@ class Experiment(Generic[AnyL]):
         Returns
         -------
         Report
-            It covers every recorded reward, even under a policy that forgets, and assumes that
-            the means are fixed. Where they may drift, use a `SplitTest`.
+            It makes no claim that drift or the pending pulls could explain, and none under a
+            policy that forgets. `withheld` then says why.
 
         Examples
         --------
@@ -276,14 +305,17 @@ class Experiment(Generic[AnyL]):
         >>> experiment.report().best
         'new'
         """
-        policy = self._policy
-        with self._handle.lock:
-            arms, (sums, counts), removed = policy.arms, self._handle.totals(), self._handle.removed
-            pending = np.array([self._pending[arm] for arm in arms], dtype=np.int64)
-        question = Question.of_one(len(arms), 0, policy.family, delta, removed=removed)
-        return report_of(
-            arms, Totals.of(sums, counts, None, policy.family), None, question, pending
-        )
+        handle, family = self._handle, self._policy.family
+        with handle.lock:
+            stretches, sums, counts = self._so_far()
+            arms, tallies = stretches.arms, partial(stretches.against, sums, counts, family)
+            pending = np.array([self._pending[arm] for arm in arms], float)
+            course = Course(tallies, pending, handle.added, handle.removed)
+        question = Question.of_one(len(arms), 0, family, delta)
+        if handle.forgets:
+            question = question._replace(void=_FORGETS)
+        advice = None if handle.engine_stops else _ADVICE
+        return report_of(arms, Totals.of(sums, counts, None, family), course, question, advice)
 
     def _simulated(self) -> Policy[AnyL]:
         """Return the policy, for the simulator to play as this experiment would."""
@@ -300,16 +332,18 @@ class Experiment(Generic[AnyL]):
     def _export(self, policy: Any) -> State:
         """Return the state, given the policy's part of it. The caller holds the lock."""
         pending = [[arm, count] for arm, count in self._pending.items() if count]
-        return header("Experiment") | {
-            "policy": policy,
-            "pending": pending,
-            "removed": self._handle.removed,
-        }
+        state = {"policy": policy, "pending": pending, "removed": self._handle.removed}
+        stretches = self._so_far()[0]
+        if stretches.counts.any():
+            state["stretches"] = stretches.state()
+        return header("Experiment") | state
 
     def _import(self, state: State, policy: Policy) -> None:
         check_header(state)
         Experiment.__init__(self, policy)
         self._handle.removed = whole("removed", field(state, "removed", int), 0, MOST_ROUNDS)
+        if "stretches" in state:
+            self._stretches = Stretches.loaded(field(state, "stretches", dict), policy.arms)
         for entry in field(state, "pending", list):
             if type(entry) is not list or len(entry) != 2:
                 raise ValueError(f"pending must hold [arm, count] pairs, got {reprlib.repr(entry)}")

@@ -14,6 +14,8 @@ from klucb._experiment.totals import check_squares
 from klucb._indices.totals import arm_totals, check_one_each
 from klucb.families import Family
 
+_ROUNDING = 1e-12  # of a sum that was added up again in another order
+
 
 def period_row(
     shares: Floats, sums: Any, counts: Any, squares: Any, arms: tuple[Label, ...], family: Family
@@ -34,6 +36,25 @@ def period_row(
         check_squares(row[1], row[2], values, family)
         row[3] = values
     return row[:, : shares.size]
+
+
+def check_growth(
+    earlier: Floats, row: Floats, arms: tuple[Label, ...], period: int, family: Family
+) -> None:
+    """Refuse a period's totals if an arm has lost visitors, or its rewards have fallen."""
+    least = earlier[1] + family.range[0] * (row[2] - earlier[2])
+    room = _ROUNDING * (np.abs(earlier[1]) + np.abs(least - earlier[1]))
+    for name, place, fallen in (
+        ("counts", 2, row[2] < earlier[2]),
+        ("sums", 1, row[1] < least - room),
+    ):
+        if fallen.any():
+            arm = int(fallen.argmax())
+            raise ValueError(
+                f"{name} of {arms[arm]!r} in period {period} cannot follow the "
+                f"{earlier[place, arm]:.15g} observed before, got {row[place, arm]:.15g}: "
+                "these totals may be stale. If they are a correction, give replace=True"
+            )
 
 
 def _with_absent(sums: Any, other: Any, name: str, arms: tuple[Label, ...]) -> tuple[Any, Any]:

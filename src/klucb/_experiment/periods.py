@@ -18,6 +18,9 @@ Places = NDArray[np.intp]
 # Periods are summed in blocks of this many, always in the same order, so that no result depends on
 # when each was observed. The sum of all but the latest one or two blocks is kept.
 _BLOCK = 8
+# A visitor who is missing from a period is priced at their arm's mean there, which is drawn towards
+# its mean over all periods as if by this many visitors. The noise that this adds is at most 1 / 40.
+_PRIOR_VISITORS = 10
 ROWS = ("shares", "sums", "counts", "squares")  # of a period. Unknown squares are NaN
 
 
@@ -59,6 +62,8 @@ def summary_of(
         weights = np.minimum(shares / least, 1) if least else shares > 0
         columns = [weights, r, r * (visitors > 0), visitors, counts, counts * r, wins * r]
         columns += [columns[-2] * r, columns[-1] * r, (wins - totals.slack) * r * r]
+        missing = (weights * visitors - counts * r) / (counts + _PRIOR_VISITORS)
+        columns += [missing * wins, missing * _PRIOR_VISITORS]
     ledger = Ledger(due.sum(axis=1), alarm, oddest, _merged(np.stack(columns, axis=-1)))
     return Totals(*(x.sum(axis=0) for x in totals)), ledger
 

@@ -11,8 +11,9 @@ from klucb._arguments.arrays import Floats, doubles, within
 from klucb._arguments.errors import shown
 from klucb._arguments.labelled import ByArm, in_order, labels_in, unlabelled
 from klucb._arguments.numbers import check_flag
-from klucb._experiment.judge import Question, judge
+from klucb._experiment.judge import judge
 from klucb._experiment.periods import summary_of
+from klucb._experiment.question import Question
 from klucb._experiment.shares import bounded, checked_shares
 from klucb._support.naming import public
 from klucb.families import Family

@@ -42,13 +42,13 @@ def comparisons(control: Label, claims: Mapping[str, Any], margin: float | None)
     return sentences
 
 
-def verdict(best: Label | None, delta: float, mismatch: str | None) -> str:
+def verdict(best: Label | None, delta: float, withheld: str | None) -> str:
     """Return a sentence that names the best arm, or says why there is none."""
-    if mismatch:
-        return f"No verdict: {mismatch}."
-    if best is None:
-        return f"No arm is the best yet at {confidence(delta)}."
-    return f"{cell(best)} is the best at {confidence(delta)}."
+    if best is not None:
+        return f"{cell(best)} is the best at {confidence(delta)}."
+    if withheld:
+        return f"No verdict: {withheld}."
+    return f"No arm is the best yet at {confidence(delta)}."
 
 
 def loose_differences(own: Sequence[Floats], controls: Places) -> tuple[Floats, Floats, Floats]:
@@ -69,12 +69,11 @@ def against_controls(
 
 
 def _lifts(gaps: Sequence[Floats], bases: Sequence[Floats]) -> tuple[Floats, Floats, Floats]:
-    """Divide one estimate and its bounds by another. A base of either sign bounds nothing."""
+    """Divide an estimate and its bounds by another's size. A base of either sign bounds nothing."""
     (gap, *ends), (base, least, most) = gaps, bases
     with np.errstate(all="ignore"):
-        most = np.where(most == 0, -0.0, most)  # a base of 0 is met from within its interval
-        ratios = [end / other for end in ends for other in (least + 0.0, most)]
-        lower, upper, lift = np.fmin.reduce(ratios), np.fmax.reduce(ratios), gap / base
+        ratios = [end / size for size in np.abs([least, most]) for end in ends]
+        lower, upper, lift = np.fmin.reduce(ratios), np.fmax.reduce(ratios), gap / np.abs(base)
     unbounded = ((least < 0) & (most > 0)) | np.isnan(lower)
     return lift, np.where(unbounded, -np.inf, lower), np.where(unbounded, np.inf, upper)
 
@@ -84,9 +83,6 @@ def _lifts(gaps: Sequence[Floats], bases: Sequence[Floats]) -> tuple[Floats, Flo
 class Report:
     """Where a test stands. The parameters are its attributes, and arrays follow `arms`.
 
-    `lower` and `upper` assume that the means are fixed, as does all of an `Experiment`'s report.
-    The rest of a `SplitTest`'s survives drift.
-
     Parameters
     ----------
     arms : tuple of str or int
@@ -94,7 +90,8 @@ class Report:
     counts, pending : ndarray
         The pulls with a reward, and those that await one.
     means, lower, upper : ndarray
-        The observed means, and bounds on the true ones that hold at all times.
+        Each arm's observed mean, and bounds on the true one. They are for the arm's own visitors,
+        who may have come at other times than the control's, so compare arms by `difference`.
     best : str or int or None
         The best arm, or None until one is clear.
     delta : float
@@ -106,17 +103,22 @@ class Report:
     control : str or int, optional
         The arm that the others are compared with: by default the first.
     lift, lift_lower, lift_upper : ndarray, optional
-        Each difference over the control's mean, and bounds on that.
+        Each difference over the size of the control's mean, and bounds on that.
     better, beaten, equivalent : list, optional
         The arms that are proved better than the control; worse than some other arm, and so safe
         to drop; and within `margin` of the control.
     margin : float, optional
         The difference that does not matter, in the rewards' units.
+    withheld : str, optional
+        Why a claim is not made that the totals alone would suggest: a `mismatch`, uneven counts,
+        drift, pending pulls, or a policy that forgets.
+    advice : str, optional
+        What would give a verdict, if the test as it stands may never give one.
 
     See Also
     --------
-    klucb.SplitTest.report : Makes one that survives drift.
-    klucb.Experiment.report : Makes one that assumes fixed means.
+    klucb.SplitTest.report : Makes one for a split test.
+    klucb.Experiment.report : Makes one for a policy.
 
     Examples
     --------
@@ -147,13 +149,15 @@ class Report:
     beaten: list[Label] = None  # type: ignore[assignment]
     equivalent: list[Label] = None  # type: ignore[assignment]
     margin: float | None = None
+    withheld: str | None = None
+    advice: str | None = None
 
     def __post_init__(self) -> None:
         """Fill in what was left out, from what was given."""
         control = self.arms[0] if self.control is None else self.control
         beaten = [] if self.best is None else [arm for arm in self.arms if arm != self.best]
         usual: dict[str, Any] = {"control": control, "beaten": beaten, "equivalent": []}
-        usual["better"] = [self.best] * (control in beaten)
+        usual |= {"better": [self.best] * (control in beaten), "withheld": self.mismatch}
         if self.difference is None or self.lift is None:
             own = [np.asarray(x) for x in (self.means, self.lower, self.upper)]
             controls = np.full(len(self.arms), list(self.arms).index(control))
@@ -176,7 +180,8 @@ class Report:
         table = text_table(("arm", *columns), [list(map(str, self.arms)), *columns.values()])
         said = comparisons(self.control, vars(self), self.margin)
         lines = [" ".join(said)] * (len(said) > 1 or self.control != self.arms[0])
-        return "\n".join([table, *lines, verdict(self.best, self.delta, self.mismatch)])
+        lines.append(verdict(self.best, self.delta, self.withheld))
+        return "\n".join([table, *lines, self.advice] if self.advice else [table, *lines])
 
     def to_dataframe(self) -> Any:
         """Return the table, with columns that mark the best arm and each claim. Needs pandas.

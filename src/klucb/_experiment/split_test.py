@@ -8,7 +8,6 @@ import json
 import math
 import operator
 import threading
-import warnings
 from collections.abc import Iterable
 from typing import Any, Generic
 
@@ -19,9 +18,10 @@ from klucb._arguments.errors import outside, shown
 from klucb._arguments.labelled import ByArm
 from klucb._arguments.labels import Label, arm_labels, plain_label, unknown_arm
 from klucb._arguments.numbers import check_flag, generator_from, probability, real
-from klucb._experiment.judge import Question, report_of
-from klucb._experiment.observed import period_row
+from klucb._experiment.judge import report_of
+from klucb._experiment.observed import check_growth, period_row
 from klucb._experiment.periods import ROWS, Periods, running
+from klucb._experiment.question import Question
 from klucb._experiment.report import Report
 from klucb._experiment.shares import Shares, adaptive_shares, bounded, checked_shares
 from klucb._experiment.split import Split
@@ -196,11 +196,17 @@ class SplitTest(Generic[AnyL]):
         return adaptive_shares(totals, self._family, self._minimize, self._floor)
 
     def observe(
-        self, split: Split[Any], sums: ByArm, counts: ByArm, *, squares: ByArm | None = None
+        self,
+        split: Split[Any],
+        sums: ByArm,
+        counts: ByArm,
+        *,
+        squares: ByArm | None = None,
+        replace: bool = False,
     ) -> None:
         """Set a period's totals so far, in place of any that it had.
 
-        It warns if a count falls, as when an old retry arrives after newer totals.
+        Totals that fall are refused, since they may be an old retry that came after newer ones.
 
         Parameters
         ----------
@@ -212,6 +218,8 @@ class SplitTest(Generic[AnyL]):
         squares : mapping or array_like, optional
             Each arm's total of its squared rewards. They bring a verdict much sooner if rewards
             lie between the ends of the range, such as ratings or revenue.
+        replace : bool, default False
+            Whether this is a correction, whose totals may fall.
 
         Examples
         --------
@@ -225,25 +233,21 @@ class SplitTest(Generic[AnyL]):
         """
         if not isinstance(split, Split):
             raise TypeError(f"split must be what split() returned, got {shown(split)}")
+        check_flag("replace", replace)
         with self._lock:
             if split.period >= len(self._periods.rows) or split != self._split(split.period):
                 raise ValueError(
                     f"split must be one of the {len(self._periods.rows)} that the test "
                     f"{self._name!r} has opened, got {shown(split)}"
                 )
-            shares, _, earlier, _ = self._periods.rows[split.period]
+            earlier = self._periods.rows[split.period]
+            shares = earlier[0]
             # The totals may list the arms that were added since, or not.
             later = operator.length_hint(sums) > shares.size
             arms = self._arms if later else self._arms[: shares.size]
             row = period_row(shares, sums, counts, squares, arms, self._family)
-            if (fallen := row[2] < earlier).any():
-                arm = int(fallen.argmax())
-                warnings.warn(
-                    f"counts of {arms[arm]!r} in period {split.period} fall from "
-                    f"{earlier[arm]:.15g} to {row[2, arm]:.15g}: if these totals are stale, "
-                    "observe the latest again",
-                    stacklevel=2,
-                )
+            if not replace:
+                check_growth(earlier, row, arms, split.period, self._family)
             self._periods.put(split.period, row)
 
     def report(self, delta: float = 0.05, *, margin: float | None = None) -> Report:
@@ -259,8 +263,8 @@ class SplitTest(Generic[AnyL]):
         Returns
         -------
         Report
-            Its verdict, differences and lifts hold however the means drift. If the counts do not
-            fit the shares, it proves nothing and `mismatch` says why.
+            Its verdict, differences and lifts hold however the means drift. If the counts cast
+            doubt on a claim, it is not made, and `withheld` says why.
 
         Examples
         --------

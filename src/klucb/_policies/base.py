@@ -339,6 +339,7 @@ class Policy(PolicyCore, Generic[AnyL]):
         origins = [self._positions.get(label, -1) for label in labels]
         old, engine = self._engine, self._build(len(labels), self._generator)
         engine.removed = old.removed + old.size - (len(labels) - origins.count(-1))
+        engine.added = old.added + (origins.count(-1) if old.t > 1 else 0)
         totals = [np.append(array, 0)[origins] for array in (old.sum_array, old.count_array)]
         engine.set_totals(totals[0], totals[1], old.t)
         memory = self._memory()
@@ -371,7 +372,8 @@ class Policy(PolicyCore, Generic[AnyL]):
                 "memory": self._memory(),
                 "generator": export_generator(self._generator),
             }
-            return state | {"removed": self._engine.removed} if self._engine.removed else state
+            changes = {"added": self._engine.added, "removed": self._engine.removed}
+            return state | {name: count for name, count in changes.items() if count}
 
     def _import(self, state: State) -> None:
         check_header(state)
@@ -389,6 +391,7 @@ class Policy(PolicyCore, Generic[AnyL]):
         self._checked_totals(sums, counts, self._labels)
         if not max(1, (1 + counts.sum()) * (1 - 1e-9)) <= t <= 2 * MOST_ROUNDS:
             raise ValueError(f"t must exceed the {counts.sum():.15g} pulls so far, got {t!r}")
+        self._engine.added = whole("added", state.get("added", 0), 0, MOST_ROUNDS)
         self._engine.removed = whole("removed", state.get("removed", 0), 0, MOST_ROUNDS)
         self._engine.set_totals(sums, counts, t)
         self._recall(self._engine, field(state, "memory", dict))

@@ -76,8 +76,9 @@ cdef class Batches:
                 total += planner.pending[arm]
         return total
 
-    def one_more(self, pending):
-        """Count one more pull and return its arm in a list, if that needs no lock; or else []."""
+    def one_more(self, pending, double until):
+        """Count one more pull and return its arm in a list, if that needs no lock and the policy
+        has not reached the round `until`. Otherwise return []."""
         cdef PolicyCore policy = self.policy
         cdef Planner planner = self.planner
         cdef cnp.npy_intp arm = 0
@@ -86,7 +87,7 @@ cdef class Batches:
         with cython.critical_section(policy._lock):
             if not policy.unattended() or policy._generator_lock is not None:
                 return []
-            if planner.engine is not policy.installed:
+            if planner.engine is not policy.installed or planner.engine.t >= until:
                 return []
             self.read(planner, pending)
             if not planner.begin(&arm, 1, False):
@@ -95,11 +96,15 @@ cdef class Batches:
             PyDict_SetItem(pending, policy.labels[arm], <long long>planner.pending[arm] + 1)
             return [policy.labels[arm]]
 
-    def plan(self, pending, Py_ssize_t n):
-        """Return the positions of n more pulls. The caller holds the policy's lock."""
+    def plan(self, pending, Py_ssize_t n, bint searching):
+        """Return the positions of n more pulls. The caller holds the policy's lock.
+
+        If `searching`, these and `one_more`'s are planned as if a search had not stopped.
+        """
         policy = self.policy
         if self.planner is None or self.planner.engine is not self.policy.installed:
             self.planner = Planner(policy.installed, policy._stand_in)
+        self.planner.searching = searching
         if not self.selects_in_python():
             with policy._drawing():
                 return policy._choosing(self.play_out, self.planner, pending, n)

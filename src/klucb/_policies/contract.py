@@ -13,7 +13,7 @@ import numpy as np
 from klucb._arguments.arrays import Floats
 from klucb._arguments.labels import Label
 from klucb._policies import registry
-from klucb._policies.abilities import Search
+from klucb._policies.abilities import Recent, Search
 from klucb._policies.base import Policy
 from klucb._policies.batches import Batches
 from klucb._policies.engines.base import Engine
@@ -54,6 +54,24 @@ class Handle:
     def engine_stops(self) -> bool:
         """Whether the policy has `done`, and that is its engine's."""
         return isinstance(self._policy, Search) and not self._policy._overrides("done")
+
+    @property
+    def forgets(self) -> bool:
+        """Whether it plays by its recent rewards alone."""
+        return isinstance(self._policy, Recent)
+
+    @property
+    def stopped_at(self) -> float | None:
+        """The delta, if the policy is a search that has stopped by the same test as a report's."""
+        policy = self._policy
+        if policy._kind is not registry.TrackAndStop or not policy._engine.done:
+            return None
+        return policy._settings["delta"] if policy._settings["threshold"] == "proven" else None
+
+    @property
+    def added(self) -> int:
+        """How many arms the policy has gained since its first reward."""
+        return self._policy._engine.added
 
     @property
     def removed(self) -> int:

@@ -58,7 +58,7 @@ cdef class Engine:
     cdef uint64_t tie_key  # unless it is 0, a tie goes by a hash of this and the round
     cdef bint searched  # its barriers are searched for, so a window should outlast the margin
     cdef bint firm_windows  # a leap that stops short of its window only adds a step
-    cdef public long long removed  # former arms, which a guarantee must still cover
+    cdef public long long added, removed  # late and former arms, which a guarantee must cover
 
     cdef void* allocate(self, Py_ssize_t items, size_t item_size) except NULL
     cdef Py_ssize_t break_tie(self, Py_ssize_t tied) noexcept nogil

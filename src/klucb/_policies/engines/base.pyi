@@ -14,6 +14,7 @@ class Engine:
     done: bool
     may_fail: bool
     bit_generator: np.random.BitGenerator
+    added: int
     removed: int
     low: float
     high: float

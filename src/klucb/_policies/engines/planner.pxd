@@ -9,6 +9,7 @@ cdef class Planner:
     cdef Engine engine, stand_in
     cdef object build
     cdef bint positional, was_done
+    cdef bint searching  # a search goes on, though its engine is done
     cdef list buffers
     cdef double* pending  # each arm's: the caller's to keep
     cdef Awaited* arms

@@ -1,14 +1,14 @@
 """How a batch is shared among the arms while rewards are pending, live or in a simulation.
 
-An arm with no reward yet gets an equal share. A stand-in plays out the rest among the other arms,
-with a guess in place of each pending reward.
+An arm with no reward yet gets an equal share, and one whose pulls may be lost gets a few. A stand-in
+plays out the rest, with a guess in place of each pending reward.
 """
 
 import numpy as np
 
 cimport cython
 cimport numpy as cnp
-from libc.math cimport INFINITY, ceil, log
+from libc.math cimport INFINITY, ceil, log, sqrt
 
 from klucb._core.batch cimport LOWER, Formula, describe, solve_columns
 from klucb._core.columns cimport Column, contiguous
@@ -39,6 +39,21 @@ cdef void top_up(Planner self, double share) noexcept nogil:
                 self.batch[self.planned] = self.unseen[i]
                 self.planned += 1
         height += 1
+
+
+cdef void retry(Planner self, double assigned) noexcept nogil:
+    """Give each pull whose number is a square to an arm with more pending pulls than rewards.
+
+    Those pulls may never report, and the arm would otherwise wait on them for ever.
+    """
+    cdef long long root = <long long>sqrt(assigned), last = <long long>sqrt(assigned + self.size)
+    cdef Py_ssize_t arm, overdue = 0
+    for arm in range(self.engine.size if root < last else 0):
+        if self.pending[arm] > self.arms[arm].count:
+            self.unseen[overdue], overdue = arm, overdue + 1
+    while overdue and root < last and self.planned < self.size:
+        self.batch[self.planned] = self.unseen[root % overdue]
+        self.planned, root = self.planned + 1, root + 1
 
 
 cdef void guess(Planner self, Py_ssize_t size, double t, bint for_all) noexcept nogil:
@@ -97,15 +112,17 @@ cdef class Planner:
         """Start on n more pulls. Return False if that needs a new stand-in, and it may not."""
         cdef Py_ssize_t arm, seen = 0
         cdef double waiting = 0, t
+        cdef bint done = self.engine.done and not self.searching
         self.batch, self.planned, self.size = batch, 0, n
         for arm in range(self.engine.size):
             waiting += self.pending[arm]
-        if n == 1 and not waiting and not self.positional:
+        if n == 1 and not waiting and not self.positional and done == self.engine.done:
             batch[0], self.planned = self.engine.choose(), 1
             return True
         t = self.engine.remembered(self.arms)
         if not self.positional:
             top_up(self, ceil((waiting + n) / self.engine.size))
+            retry(self, self.engine.t - 1 + waiting)
         if self.planned == n:
             return True
         for arm in range(self.engine.size):
@@ -114,14 +131,15 @@ cdef class Planner:
                 self.arms[seen].arm = arm
                 self.arms[seen].pending = 0 if self.engine.guess == NO_GUESS else self.pending[arm]
                 seen += 1
-        if self.stand_in is None or self.stand_in.size != seen or self.was_done != self.engine.done:
+        if self.stand_in is None or self.stand_in.size != seen or self.was_done != done:
             if not may_build:
                 return False
             with gil:
-                self.stand_in, self.was_done = self.build(self.engine, seen), self.engine.done
+                self.stand_in, self.was_done = self.build(self.engine, seen), done
         if self.engine.guess != NO_GUESS:
             guess(self, seen, t + waiting + n, self.positional or self.planned + 1 < n)
         waiting += self.planned
+        self.stand_in.done = done
         self.stand_in.suppose(self.engine, self.arms, t + waiting, waiting)
         return True
 

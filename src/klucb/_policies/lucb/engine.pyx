@@ -10,6 +10,7 @@ from libc.math cimport INFINITY, log
 from libc.stdlib cimport qsort
 
 from klucb._core.family cimport FORM_GAMMA
+from klucb._core.pairs cimport share_of_delta
 from klucb._core.solver cimport bound
 from klucb._core.threshold cimport heuristic_stop
 from klucb._policies.engines.base cimport MEAN, Awaited, Engine, Ranked, best_first
@@ -62,6 +63,8 @@ cdef class LUCBEngine(Engine):
         if not self.proven:
             return heuristic_stop(self.t - 1, self.delta)
         log_z = log(405.5 * (self.size + self.removed)) + 1.1 * log(self.rounds) - log(self.delta)
+        if self.added:  # until then its union bound comes to 0.88 delta, which is within its share
+            log_z -= log(share_of_delta(self.added))
         return log_z + log(log_z)
 
     cdef void begin_round(self) noexcept nogil:

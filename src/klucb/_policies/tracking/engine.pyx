@@ -7,7 +7,7 @@ from libc.math cimport INFINITY, floor, log, log1p, sqrt
 
 from klucb._core.allocation cimport share_out
 from klucb._core.family cimport FORM_GAMMA
-from klucb._core.pairs cimport pairs_at_risk, separation, toll
+from klucb._core.pairs cimport pair_cost, separation, toll
 from klucb._core.threshold cimport heuristic_stop
 from klucb._policies.engines.base cimport MEAN, Awaited, Engine
 
@@ -80,7 +80,7 @@ cdef class TrackingEngine(Engine):
         evidence = separation(&self.family, best, n, mean, count)
         if not self.proven:
             return evidence > heuristic_stop(self.t - 1, self.delta)
-        level = log(pairs_at_risk(self.size, self.removed)) - log(self.delta)
+        level = pair_cost(self.size, self.added, self.removed) - log(self.delta)
         if not evidence > level:
             return False
         if self.family.high < INFINITY:
@@ -93,7 +93,7 @@ cdef class TrackingEngine(Engine):
     ) except -1 nogil:
         cdef Py_ssize_t arm
         Engine.suppose(self, original, arms, t, pending)
-        self.done = original.done and original.size == self.size
+        self.done = self.done and original.size == self.size
         self.leader = (<TrackingEngine>original).leader
         for arm in range(self.size):
             self.shares[arm] = 1 / <double>self.size
