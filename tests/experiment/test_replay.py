@@ -7,6 +7,7 @@ import klucb
 from tests.regions import TEN_ARMS
 
 RATES = np.array([0.2, 0.6, 0.4])
+SKEWED = [0.5, 0.25, 0.25]
 
 
 class Blind:
@@ -63,17 +64,52 @@ def test_bad_logs(arguments, message):
 
 
 @pytest.mark.parametrize("key", [0, 1], ids=["arm", "reward"])
-def test_it_warns_of_a_sorted_log(key, rng):
-    columns = log(rng, [1 / 3] * 3, 3000)[:2]
+@pytest.mark.parametrize("least", ["uniform", None, 0.3])
+def test_a_sorted_log_is_refused(key, least, rng):
+    columns = log(rng, [1 / 3] * 3, 3000)[:2] if least == "uniform" else log(rng, SKEWED, 3000)
+    options = {} if least == "uniform" else {"min_propensity": least, "seed": 0}
     order = np.argsort(columns[key], kind="stable")
-    with pytest.warns(UserWarning) as caught:
-        klucb.replay(klucb.KLUCB(3), *(column[order] for column in columns))
-    assert "order is not random" in str(caught[0].message)
+    for rows in (order, order[::-1]):
+        with pytest.raises(ValueError, match=f"sorted by {['arm', 'reward'][key]}.*shuffle"):
+            klucb.replay(klucb.KLUCB(3), *(column[rows] for column in columns), **options)
 
 
-def test_it_warns_of_missing_propensities_and_of_nothing_else(rng):
-    arms, rewards, chances = log(rng, [0.5, 0.25, 0.25], 6000)
-    with pytest.warns(UserWarning, match="not uniformly random.*propensities"):
+def test_wrong_propensities_are_refused(rng):
+    arms, rewards, _ = log(rng, SKEWED, 3000)
+    with pytest.raises(ValueError, match="even after thinning: check the propensities"):
+        klucb.replay(klucb.KLUCB(3), arms, rewards, np.full(3000, 1 / 3))
+    with pytest.raises(ValueError, match="propensities must be.*too low for 0"):
+        klucb.replay(klucb.KLUCB(3), arms, rewards, np.full(3000, 1 / 3), min_propensity=0.1)
+
+
+@pytest.mark.filterwarnings("ignore:too few rows")
+def test_honest_logs_pass(rng):
+    policy = klucb.KLUCB(3, seed=0)
+    klucb.replay(policy, [0, 0, 0, 1, 1, 1, 2, 2, 2], [0, 0, 0, 0, 0, 1, 1, 1, 1])
+    arms = rng.integers(3, size=5000)
+    klucb.replay(policy, arms, np.arange(5000) >= 4998)
+    klucb.replay(policy, arms, rng.random(5000) < np.linspace(0, 1, 5000))
+    klucb.replay(policy, arms, rng.random(5000) < np.repeat([0.02, 0.98], 2500))
+    # A logger that favours one arm at a time repeats itself, and thinning leaves unequal shares.
+    favourites = np.repeat([0, 1, 2, 0, 0], 1000)
+    arms = np.where(rng.random(5000) < 0.03, arms, favourites)
+    chances = np.where(arms == favourites, 0.98, 0.01)
+    for least in (None, 0.5, 1):
+        klucb.replay(policy, arms, rng.random(5000) < 0.3, chances, min_propensity=least, seed=0)
+
+
+@pytest.mark.filterwarnings("ignore:too few rows")
+def test_few_rewards_give_no_false_certainty():
+    arms, rewards = [0, 1, 2] * 100, [0] * 300
+    outcome = klucb.replay(klucb.KLUCB(3, seed=0), arms, rewards)
+    # With no success in n, the KL bound at the level 2 / n is 1 - exp(-2 / n).
+    assert 2 * outcome.standard_error == pytest.approx(1 - np.exp(-2 / outcome.used))
+    assert np.isnan(klucb.replay(Blind(), arms, rewards).standard_error)
+
+
+def test_missing_propensities_are_refused(rng):
+    arms, rewards, chances = log(rng, SKEWED, 6000)
+    with pytest.raises(ValueError, match="must be uniformly random.*pass propensities"):
         klucb.replay(klucb.KLUCB(3), arms, rewards)
     with warnings.catch_warnings(action="error"):
         assert klucb.replay(klucb.KLUCB(3), arms, rewards, chances, seed=0).used > 1000

@@ -1,8 +1,9 @@
 """Arm labels: each a plain `str` or `int`."""
 
+import itertools
 import reprlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
 from typing import Any
 
 import numpy as np
@@ -25,14 +26,20 @@ def plain_label(name: str, value: Any) -> Label:
     raise TypeError(f"{name} must be labelled by str or int, got {reprlib.repr(value)}")
 
 
-def label_list(name: str, values: Any) -> list[Label]:
-    """Return a sequence of labels as a list."""
+def label_list(name: str, values: Any, most: int | None = MOST_ARMS) -> list[Label]:
+    """Return a sequence of labels as a list. One that is made as it is read may be endless, so it
+    is refused once it passes `most`."""
     listable = is_pandas(values) or (isinstance(values, np.ndarray) and values.dtype.kind in "iuU")
     if listable and values.ndim == 1:
         values = values.tolist()
     if isinstance(values, str | bytes) or not isinstance(values, Iterable):
         raise TypeError(f"{name} must be a sequence of labels, got {reprlib.repr(values)}")
-    labels = list(values)
+    if most is not None and (isinstance(values, range) or not isinstance(values, Sized)):
+        labels = list(itertools.islice(values, most + 1))
+        if len(labels) > most:
+            raise ValueError(f"{name} must number at most {most}, got {reprlib.repr(values)}")
+    else:
+        labels = list(values)
     if set(map(type, labels)) <= {int, str}:
         return labels
     return [plain_label(name, label) for label in labels]
@@ -46,7 +53,7 @@ def arm_labels(arms: Any) -> tuple[Label, ...]:
         raise TypeError(f"arms must be a count or a sequence of labels, got {reprlib.repr(arms)}")
     if isinstance(arms, range) and arms[MOST_ARMS:]:
         raise ValueError(f"arms must number at most {MOST_ARMS}, got {arms!r}")
-    labels = label_list("arms", arms)
+    labels = label_list("arms", arms, MOST_ARMS)
     if isinstance(arms, set | frozenset):  # their order changes from one process to the next
         labels.sort(key=lambda label: (isinstance(label, str), label))
     if not 1 <= len(labels) <= MOST_ARMS:
@@ -60,8 +67,12 @@ def arm_labels(arms: Any) -> tuple[Label, ...]:
 
 def labelled_rewards(arms: Any, rewards: Any) -> tuple[list[Label], Floats]:
     """Return a batch's labels, and a copy of its rewards."""
-    labels = label_list("arms", arms)
-    values = doubles("rewards", list(rewards) if isinstance(rewards, Iterator) else rewards)
+    if isinstance(rewards, Iterator):
+        labels = label_list("arms", arms, None)
+        values = doubles("rewards", list(itertools.islice(rewards, len(labels) + 1)))
+    else:
+        values = doubles("rewards", rewards)
+        labels = label_list("arms", arms, values.size)
     if values.shape != (len(labels),):
         raise ValueError(
             f"rewards must have one value for each of {len(labels)} arms, got shape {values.shape}"

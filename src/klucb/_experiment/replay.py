@@ -14,10 +14,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from klucb._arguments.arrays import Floats, doubles, within
-from klucb._arguments.errors import warn_of_zero
 from klucb._arguments.labels import Label, label_list
 from klucb._arguments.numbers import generator_from, real
-from klucb._experiment.logs import Log, doubts
+from klucb._core.ufuncs import lower_bound, upper_bound
+from klucb._experiment.logs import (
+    Log,
+    check_arm_order,
+    check_not_over,
+    check_reward_order,
+    check_uniform,
+)
 from klucb._experiment.resampling import spread
 from klucb._policies.contract import check_policy, handle_of
 from klucb._support.naming import public
@@ -71,7 +77,6 @@ def replay(
     """Estimate a policy's mean reward from a log of pulls.
 
     A copy of the policy sees only the rows on which it chooses the logged arm [1]_.
-    Warns if too few remain, or if the log does not look random.
 
     Parameters
     ----------
@@ -95,6 +100,12 @@ def replay(
     Replay
         The estimate, and a standard error that includes the policy's own variation.
 
+    Raises
+    ------
+    ValueError
+        If the log is sorted by arm or by reward, or its arms' shares belie the propensities. With
+        no propensities, the shares must be equal.
+
     See Also
     --------
     klucb.simulate : Plays a policy on a problem that you describe, rather than on a log.
@@ -113,7 +124,8 @@ def replay(
     0.7
     """
     check_policy(policy)
-    labels = label_list("arms", arms)
+    rewards = doubles("rewards", rewards)
+    labels = label_list("arms", arms, rewards.size)
     values = _column("rewards", rewards, len(labels), -math.inf, math.inf)
     names = list(dict.fromkeys(labels))
     if handle := handle_of(policy):
@@ -124,48 +136,75 @@ def replay(
         names = list(dict.fromkeys([*policy.arms, *names]))
     places = dict(zip(names, itertools.count()))
     log = Log(names, np.fromiter(map(places.__getitem__, labels), np.intp, len(labels)), values)
-    remarks: list[str] = []
     if propensities is not None:
-        chances = _column("propensities", propensities, len(labels), 0, 1)
-        kept, remarks = _thinning(chances, min_propensity, seed)
-        log = Log(names, log.arms[kept], values[kept])
+        log = _thinned(log, propensities, min_propensity, seed)
     elif min_propensity is not None:
         raise ValueError(f"min_propensity needs propensities, got {min_propensity!r} without")
+    elif labels:
+        check_uniform(log, ": pass propensities, which are each row's chance of its arm")
+        check_reward_order(log.rewards)
+        check_arm_order(log.arms, np.ones(len(labels), bool), 1 / len(names))
 
     seen = log.rewards[_follow(copy.deepcopy(policy), log)]
     used = seen.size
-    rare = used - int(np.unique(seen, return_counts=True)[1].max(initial=0))
-    if used < _FEWEST_ROWS or rare < _FEWEST_RARE:
-        remarks.append(
-            f"too few rows to tell: replay used {used} of {len(labels)}, and {rare} of those "
-            "differ from the commonest reward"
-        )
-    for remark in doubts(log, propensities is not None) + remarks:
-        warnings.warn(remark, stacklevel=2)
-    if handle and handle.compiled and policy.family._positive and not seen.all():
-        warn_of_zero(2)
     estimate, error = float(seen.mean()) if used else math.nan, math.nan
     if used > 1:
         error = max(float(seen.std(ddof=1)) / math.sqrt(used), spread(policy, log, used))
+    rare = used - int(np.unique(seen, return_counts=True)[1].max(initial=0))
+    if used < _FEWEST_ROWS or rare < _FEWEST_RARE:
+        # So few rewards understate their own spread. NaN, from either side, wins.
+        error = float(np.maximum(error, _error_in_range(policy, seen)))
+        warnings.warn(
+            f"too few rows to tell much: replay used {used} of {len(labels)}, and {rare} of those "
+            "differ from the commonest reward",
+            stacklevel=2,
+        )
     return Replay(estimate, error, used, len(labels))
 
 
-def _thinning(chances: Floats, least: Any, seed: Any) -> tuple[NDArray[np.bool_], list[str]]:
-    """Mark rows that make a uniformly random log, and say if a few have made that costly."""
+def _error_in_range(policy: Any, seen: Floats) -> float:
+    """Return a standard error that rests on the rewards' range alone, or NaN if there is none.
+
+    Two of them span the KL bounds that a normal mean would have at two standard errors.
+    """
+    low, high = policy.family.range if handle_of(policy) else (-math.inf, math.inf)
+    if not (seen.size and math.isfinite(high - low)):
+        return math.nan
+    mean, level = float(((seen - low) / (high - low)).mean()), 2 / seen.size
+    return (high - low) * max(upper_bound(mean, level) - mean, mean - lower_bound(mean, level)) / 2
+
+
+def _thinned(log: Log, propensities: ArrayLike, least: Any, seed: Any) -> Log:
+    """Return rows that make a uniformly random log, unless `least` is given. Check them."""
+    chances = _column("propensities", propensities, log.arms.size, 0, 1)
     if not chances.all():
         raise ValueError("propensities must be in (0, 1], got 0.0")
-    rate, remarks = float(chances.min(initial=1)), []
+    rate = float(chances.min(initial=1))
     if least is not None:
         if not 0 < real("min_propensity", least) <= 1:
             raise ValueError(f"min_propensity must be in (0, 1], got {least!r}")
         rate = max(rate, float(least))
-    elif chances.size and (usual := float(np.sort(chances)[chances.size // 200])) > 10 * rate:
-        remarks.append(
+    kept = generator_from(seed).random(chances.size) * chances <= rate
+    thinned = Log(log.names, log.arms[kept], log.rewards[kept])
+    if least is None:
+        check_uniform(
+            thinned,
+            ", even after thinning: check the propensities, replay only a stretch in which every "
+            "arm had a chance, or accept the bias with min_propensity",
+        )
+    else:
+        check_not_over(thinned, chances.size, rate)
+    check_reward_order(thinned.rewards)
+    check_arm_order(log.arms, kept, rate)
+    usual = float(np.sort(chances)[chances.size // 200]) if chances.size else rate
+    if least is None and usual > 10 * rate:
+        warnings.warn(
             f"a propensity of {rate!r} thins the whole log to that rate, though only "
             f"{(chances < usual).sum()} rows are under {usual!r}: to use the rest, at some bias, "
-            f"give min_propensity={usual!r}"
+            f"give min_propensity={usual!r}",
+            stacklevel=3,
         )
-    return generator_from(seed).random(chances.size) * chances <= rate, remarks
+    return thinned
 
 
 def _follow(player: Any, log: Log) -> NDArray[np.bool_]:
