@@ -5,7 +5,6 @@ import ctypes
 import ctypes.util
 import math
 import pickle
-import warnings
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
@@ -19,7 +18,6 @@ from tests.catalogue import play
 
 POINTER = ctypes.CFUNCTYPE(*[ctypes.c_double] * 4)
 BONUS = 0
-pytestmark = pytest.mark.filterwarnings("ignore:index is a ctypes pointer")
 
 
 def ucb1(total, count, t):
@@ -46,7 +44,7 @@ def cfunc(index):
 
 COMPILED = [pytest.param(form, marks=pytest.mark.slow) for form in (njit, cfunc)]
 RAISING = [pytest.param(lambda index: index, id="Python"), *COMPILED]
-every_form = pytest.mark.parametrize("form", [*RAISING, pytest.param(POINTER, id="ctypes")])
+every_form = pytest.mark.parametrize("form", RAISING)
 
 
 @every_form
@@ -125,21 +123,19 @@ def test_copies_go_on_alike_but_no_file_holds_code(form):
         klucb.to_dict(policy)
 
 
-def test_a_pointer_pickles_only_by_its_library():
-    with pytest.raises(TypeError, match="CDLL"):
-        pickle.dumps(klucb.IndexPolicy(2, POINTER(ucb1)))
+def test_a_pointer_pickles_by_its_library():
     fma = ctypes.CDLL(ctypes.util.find_library("m") or pytest.skip("needs libm")).fma
     fma.restype, fma.argtypes = ctypes.c_double, [ctypes.c_double] * 3
-    with warnings.catch_warnings(action="error"):
-        policy = pickle.loads(pickle.dumps(klucb.IndexPolicy(2, fma)))
+    policy = pickle.loads(pickle.dumps(klucb.IndexPolicy(2, fma)))
     policy.add_counts([1, 2], [3, 4])
     assert policy.indices().tolist() == [1 * 3 + 8, 2 * 4 + 8]
 
 
-def test_a_pointer_that_would_lose_an_exception_is_warned_of():
-    with pytest.warns(UserWarning, match="cannot pass on an exception") as caught:
-        klucb.IndexPolicy(2, POINTER(fails_late))
-    assert caught[0].filename == __file__
+def test_a_pointer_that_would_lose_an_exception_is_refused():
+    callback = POINTER(fails_late)
+    for pointer in (callback, POINTER(ctypes.cast(callback, ctypes.c_void_p).value)):
+        with pytest.raises(TypeError, match="loses its exceptions.*function itself"):
+            klucb.IndexPolicy(2, pointer)
 
 
 @pytest.mark.slow

@@ -6,7 +6,6 @@ import copy
 import ctypes
 import functools
 import math
-import warnings
 from typing import Any
 
 from klucb._arguments.errors import shown
@@ -34,13 +33,13 @@ class IndexFunction:
         self.scalar = self.loop = 0
         if isinstance(index, ctypes._CFuncPtr):  # type: ignore[attr-defined]
             self.scalar = _address(index)
-            if _library_of(index) is None:
-                warnings.warn(
-                    "index is a ctypes pointer, which cannot pass on an exception: if it leads to "
-                    "Python or numba code that raises, garbage becomes the index. Give that "
-                    "function itself",
-                    stacklevel=3,
+            if (library := _library_of(index)) is None:
+                raise TypeError(
+                    "index must come from a ctypes.CDLL if it is a pointer, since one that leads "
+                    f"to Python or numba code loses its exceptions, got {index!r}: give that "
+                    "function itself, or call the pointer from a numba function"
                 )
+            self._library = library._name
         elif is_jitted(index):
             self._call, self._loop = compiled(index)
             self.loop = self._loop.address
@@ -83,12 +82,7 @@ class IndexFunction:
             return {"function": portable(self.given), "samples": samples, "token": token}
         if not self.scalar:
             return {"function": self.given}
-        if (library := _library_of(self.given)) is None:
-            raise TypeError(
-                "index must be a function of a ctypes.CDLL to be pickled, since an address means "
-                f"nothing to another process, got {self.given!r}"
-            )
-        return {"library": library._name, "name": self.given.__name__}
+        return {"library": self._library, "name": self.given.__name__}
 
     def _sample(self, point: Point) -> float:
         try:

@@ -29,9 +29,8 @@ class IndexPolicy(Indices[L], Totals[L]):
         A count K, for the labels 0 to K - 1, or the labels.
     index : callable
         `index(sum, count, t)` takes three floats, and returns a pulled arm's index before round t.
-        It is a Python function, a numba `njit` or `cfunc` function, or a ctypes pointer to `double
-        (double, double, double)`. The compiled ones are simulated without the GIL. A pointer cannot
-        pass on an exception, so klucb warns unless it comes from a shared library.
+        It is a Python function, a numba `njit` or `cfunc` function, or a `double (double, double,
+        double)` function of a `ctypes.CDLL`. The compiled ones are simulated without the GIL.
     monotone : bool, default False
         Your promise that the index never falls as `sum` or `t` grows, and never rises when one more
         pull pays the bottom of the family's range. The simulator can then leap over rounds whose
