@@ -12,8 +12,11 @@ import klucb
 SUMS, COUNTS = {"new": 171, "old": 96}, {"old": 2400, "new": 2350}
 
 
-@pytest.fixture(params=["dict", "Series"])
+@pytest.fixture(params=["dict", "Series", "DataArray"])
 def label(request):
+    if request.param == "DataArray":
+        xarray = pytest.importorskip("xarray")
+        return lambda data: xarray.DataArray(list(data.values()), {"arm": list(data)})
     return dict if request.param == "dict" else pytest.importorskip("pandas").Series
 
 
@@ -45,10 +48,13 @@ def test_labels_that_partly_overlap_are_named(label):
     assert policy.t == 1
 
 
-def test_a_series_with_other_labels_is_positional_but_still_paired(pandas):
-    policy = klucb.KLUCB(2)
-    policy.add_counts(pandas.Series(SUMS), pandas.Series(COUNTS))
-    assert (policy.sums.tolist(), policy.counts.tolist()) == ([171, 96], [2350, 2400])
+def test_only_the_default_numbering_goes_by_position(pandas):
+    policy = klucb.KLUCB(["old", "new"])
+    policy.add_counts(pandas.Series([96, 171]), pandas.Series(COUNTS).iloc[::-1])
+    assert (policy.sums.tolist(), policy.counts.tolist()) == ([96, 171], [2400, 2350])
+    for arms, index in [(2, ["new", "old"]), (2, ["1", "0"]), (["1", "0"], [0, 1])]:
+        with pytest.raises(ValueError, match="sums must have the labels of arms"):
+            klucb.KLUCB(arms).add_counts(pandas.Series([1, 2], index), [5, 5])
     with pytest.raises(ValueError, match="distinct labels, got 'a' twice"):
         klucb.index(pandas.Series([1, 2], ["a", "b"]), pandas.Series([3, 4], ["a", "a"]))
 
@@ -65,17 +71,16 @@ def test_a_series_with_other_labels_is_positional_but_still_paired(pandas):
         lambda x: klucb.Empirical(x, type(x)({"old": 1, "new": 1}).to_frame().T),
     ],
 )
-@pytest.mark.filterwarnings("error")
-def test_labels_are_not_passed_over_in_silence(call, pandas):
+def test_labels_are_not_passed_over(call, pandas):
     for index in (["New", "Old"], [False, True]):
-        with pytest.warns(UserWarning, match=f"by position.*{index[0]}.*'old'"):
+        with pytest.raises(ValueError, match=f"{index[0]}.*'old'.*pass an array"):
             call(pandas.Series([0.1, 0.9], index))
     call(pandas.Series([0.1, 0.9]))
 
 
 def test_false_and_true_are_not_positions(pandas):
     totals, test = pandas.Series([1, 2], [False, True]), klucb.SplitTest(["old", "new"])
-    with pytest.warns(UserWarning, match=r"sums is taken by position.*\[False, True\]"):
+    with pytest.raises(ValueError, match=r"only sums has \[False, True\]"):
         test.observe(test.split(), totals, totals)
 
 
@@ -98,8 +103,8 @@ def test_frames_pair_by_both_axes(pandas):
         lambda means: means,
         klucb.Arms,
         lambda means: klucb.Prior(lambda rng: means),
-        lambda means: klucb.Changing([means, type(means)({"old": 0, "new": 1})], [50]),
-        lambda means: klucb.RewardTable({arm: [means[arm]] * 99 for arm in ("new", "old")}),
+        lambda means: klucb.Changing([means, {"old": 0, "new": 1}], [50]),
+        lambda means: klucb.RewardTable({"new": [1] * 99, "old": [0] * 99}, means),
         lambda means: pickle.loads(pickle.dumps(klucb.Arms(means))),
     ],
 )
@@ -134,9 +139,9 @@ def test_a_split_test_takes_no_unknown_labels_by_position(label):
         test.observe(test.split(), label(SUMS), label(COUNTS))
 
 
-def test_digits_in_another_order_are_warned_of(pandas):
+def test_digits_in_another_order_are_refused(pandas):
     counts = pandas.Series({str(arm): arm for arm in range(12)}).sort_index()
-    with pytest.warns(UserWarning, match="by position"):
+    with pytest.raises(ValueError, match="counts must have the labels of arms"):
         klucb.KLUCB(12).add_counts(np.zeros(12), counts)
 
 
@@ -144,3 +149,37 @@ def test_a_repeated_label_is_refused_when_an_arm_is_absent(pandas):
     test, totals = klucb.SplitTest(list("abc")), pandas.Series([9, 1, 1, 9], list("abab"))
     with pytest.raises(ValueError, match="distinct labels"):
         test.observe(test.split(), totals, 10 * totals)
+
+
+def test_xarray_pairs_by_dimension_and_by_coordinate(rng):
+    xarray = pytest.importorskip("xarray")
+    coordinates = {"day": [7, 8, 9], "run": list("xyz"), "arm": list("abc")}
+    plain = rng.integers(9, size=(3, 3, 3)), rng.integers(9, 99, (3, 3, 3))
+    rounds = rng.integers(300, 9000, (3, 3))
+    sums, counts = (xarray.DataArray(array, coordinates) for array in plain)
+    t = xarray.DataArray(rounds, {"day": [7, 8, 9], "run": list("xyz")}).isel(day=[1, 2, 0]).T
+    mixed = counts.isel(arm=[2, 0, 1], run=[1, 0, 2]).transpose("arm", "day", "run")
+    for function in (klucb.index, klucb.select):
+        assert_array_equal(function(sums, mixed, t), function(*plain, rounds))
+        assert_array_equal(
+            function(sums[0, 0], mixed, t),
+            function(plain[0][0, 0], counts.data[:, [1, 0, 2]], rounds[:, [1, 0, 2]]),
+        )
+        assert_array_equal(function(sums, mixed[1, :, 1]), function(plain[0], plain[1][:, :1, :1]))
+    assert_array_equal(klucb.confidence_sequence(sums, mixed), klucb.confidence_sequence(*plain))
+    assert_array_equal(
+        klucb.max_expectation(sums, mixed, 1 / t), klucb.max_expectation(*plain, 1 / rounds)
+    )
+    for arguments, message in [
+        ((sums, counts.rename(arm="variant")), "counts must have 'arm'"),
+        ((sums, counts, counts), "t must not vary along 'arm'"),
+        ((sums, counts.assign_coords(day=[1, 2, 3])), "labels of the rows of sums"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            klucb.index(*arguments)
+
+
+def test_a_split_test_pairs_totals_by_label(label):
+    test = klucb.SplitTest(["old", "absent", "new"])
+    test.observe(test.split(), label(SUMS), label(COUNTS), squares=label(SUMS))
+    assert test.report().counts.tolist() == [2400, 0, 2350]

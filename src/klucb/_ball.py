@@ -146,8 +146,8 @@ def check_distribution(weights: Floats, values: Floats) -> None:
 def _solve(
     name: str, weights: ArrayLike, values: ArrayLike, target: ArrayLike, with_optimum: bool
 ) -> tuple[float | Floats, Any]:
-    target = by_row(name, target, "weights", weights)
     weights, values = paired(weights, values, names=("weights", "values"))
+    target = by_row(name, target, weights=weights, values=values)
     weights, values = doubles("weights", weights), doubles("values", values)
     target = doubles(name, target)
     if not (weights.ndim and values.ndim and weights.shape[-1] == values.shape[-1] > 0):

@@ -107,3 +107,18 @@ def test_other_outcomes_can_be_made_from_lists():
 def test_a_result_refuses_regret_on_its_side():
     with pytest.raises(ValueError, match=r"regret must have a row.*\(3, 2\)"):
         klucb.Result([1, 2, 3], np.zeros((3, 2)), np.ones((2, 2)), {})
+
+
+@pytest.mark.parametrize("high", [0.4, 1, 3])
+def test_an_empirical_rate_is_for_the_policys_range(high):
+    problem = klucb.Empirical([0.2, 0.3, 0.4, 7], [[1, 1, 1, 0], [1, 1, 2, 0]])
+    # Honda and Takemura's dual form of the divergence, on a fine grid.
+    slopes = np.linspace(0, 1 / (high - 0.325), 200_000, endpoint=False)[:, np.newaxis]
+    distance = np.log(1 - slopes * (np.array([0.2, 0.3, 0.4]) - 0.325)).mean(axis=1).max()
+    policies = {"ours": klucb.EmpiricalKLUCB(2, high=high), "unbounded": klucb.UCB(2)}
+    study = klucb.compare(policies, problem, 9, runs=2)
+    assert study["ours"].rate == pytest.approx(0.025 / distance, rel=1e-4)
+    assert study["unbounded"].rate is None
+    ax = pytest.importorskip("matplotlib.figure").Figure().subplots()
+    line = klucb.plot_regret(study, ax=ax).lines[-1]
+    assert line.get_ydata()[-1] == pytest.approx(0.025 / distance * np.log(9), rel=1e-4)

@@ -242,8 +242,8 @@ def test_the_users_own_judge():
     outcome = klucb.identify(Thresholding(3), [1, 0.75, 0], correct=over_a_half, **options)
     assert outcome.correct.tolist() == [answer == [0, 1] for answer in outcome.answers]
     assert outcome.correct.mean() == pytest.approx(189 / 256, abs=0.07)  # three wins or four
-    with pytest.warns(UserWarning, match="from 1 to 2 arms.*correct="):
-        assert klucb.identify(Thresholding(3), [1, 0.75, 0], **options).correct.all()
+    with pytest.raises(ValueError, match="correct must be given.*from 1 to 2 arms"):
+        klucb.identify(Thresholding(3), [1, 0.75, 0], **options)
     prior = klucb.Prior([[0, 0, 0], [1, 1, 0]])
     outcome = klucb.identify(Thresholding(3), prior, runs=2, correct=over_a_half)
     assert (outcome.answers, outcome.correct.all()) == ([[], [0, 1]], True)

@@ -1,3 +1,4 @@
+import copy
 import os
 import pickle
 import random
@@ -391,3 +392,34 @@ def test_progress_shows_when_asked_for(workers, capsys):
     assert capsys.readouterr().err == ""
     run(workers=workers, progress=True)
     assert "12.0/12 runs" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [
+        [0.9, 0.1],
+        klucb.Changing([klucb.Arms([0.9, 0.1]), {0: 0.1, 1: 0.9}], [5]),
+        klucb.Prior([[0.9, 0.1]]),
+        klucb.Prior(lambda rng: rng.random(2)),
+        klucb.Prior(lambda rng: klucb.Changing(rng.random((2, 2)), [5])),
+    ],
+)
+def test_bare_means_are_refused_if_every_policy_has_an_unbounded_family(problem):
+    family, message = klucb.Gaussian(sigma=1), r"family=klucb.Gaussian\(sigma=1.*Bernoulli\(\)"
+    imed, wide = klucb.IMED(2, family=family), klucb.KLUCB(2, family=klucb.Gaussian(sigma=2))
+    for call in (
+        lambda: klucb.simulate(imed, problem, 9, runs=1),
+        lambda: klucb.simulate(klucb.Experiment(imed), copy.deepcopy(problem), 9, runs=1),
+        lambda: klucb.compare({"a": imed, "b": wide}, problem, 9, runs=1),
+        lambda: klucb.identify(klucb.TrackAndStop(2, family=family), problem, runs=1),
+    ):
+        with pytest.raises(ValueError, match=message):
+            call()
+    klucb.simulate(klucb.UCB(2), problem, 9, runs=1)
+    klucb.compare({"a": imed, "b": klucb.KLUCB(2)}, problem, 9, runs=1)
+
+
+def test_bernoulli_arms_can_be_asked_for():
+    policy, prior = klucb.IMED(2, family=klucb.Poisson()), klucb.Prior([[1, 0]], klucb.Bernoulli())
+    for problem in (klucb.Arms([1, 0]), klucb.Changing([klucb.Arms([1, 0])] * 2, [5]), prior):
+        assert klucb.simulate(policy, problem, 9, runs=1).pulls.argmax() == 0

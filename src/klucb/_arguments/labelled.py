@@ -1,7 +1,6 @@
-"""Data that carries its arms' labels: mappings, and pandas objects."""
+"""Data that carries its arms' labels: mappings, pandas objects and xarray's arrays."""
 
 import sys
-import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -14,11 +13,37 @@ from klucb._arguments.errors import shown
 ByArm = Mapping[Any, float] | ArrayLike
 
 
-def labels_in(value: Any) -> list[Any] | None:
-    """Return the labels of the last axis, if the value has any."""
+class _Numbering(list[Any]):
+    """The labels of an index that only counts from 0, as pandas' default one does."""
+
+
+def _is_xarray(value: Any) -> bool:
+    xarray = sys.modules.get("xarray")
+    return xarray is not None and isinstance(value, xarray.DataArray)
+
+
+def _axes(value: Any) -> int:
+    """Return how many axes could have labels."""
+    if is_pandas(value) or _is_xarray(value):
+        return int(value.ndim)
+    return 1 if isinstance(value, Mapping) else 0
+
+
+def _index(value: Any, axis: int) -> Any:
+    """Return the pandas index of an axis, or None."""
+    if _is_xarray(value) and -value.ndim <= axis < value.ndim:
+        return value.indexes.get(value.dims[axis])
+    return value.axes[axis] if is_pandas(value) else None
+
+
+def labels_in(value: Any, axis: int = -1) -> list[Any] | None:
+    """Return the labels of an axis, if the value has any."""
     if isinstance(value, Mapping):
         return list(value)
-    return list(value.axes[-1].tolist()) if is_pandas(value) else None
+    if (index := _index(value, axis)) is None:
+        return None
+    labels: list[Any] = index.tolist()
+    return _Numbering(labels) if is_numbered(labels) else labels
 
 
 def unlabelled(value: Any) -> Any:
@@ -39,6 +64,8 @@ def _places(name: str, labels: list[Any], owner: str, wanted: Sequence[Any]) -> 
             f"only {owner} has": [label for label in wanted if label not in places],
         }
         found = " and ".join(f"{side} {shown(some)}" for side, some in odd.items() if some)
+        if known.isdisjoint(labels):
+            found += ": give both the same labels, or pass an array to go by position"
         raise ValueError(f"{name} must have the labels of {owner}, but {found}")
     return [places[label] for label in wanted]
 
@@ -52,36 +79,70 @@ def is_numbered(labels: Sequence[Any]) -> bool:
     return all(type(label) is int and label == place for place, label in enumerate(labels))
 
 
-def in_order(name: str, value: Any, owner: str, wanted: Sequence[Any] | None) -> Any:
-    """Return `value` with its last axis in the order of `owner`'s labels, if both have labels.
+def _by_position(labels: list[Any], wanted: Sequence[Any]) -> bool:
+    """Say whether one side is only numbered, and the other has none of those numbers."""
+    if not (isinstance(labels, _Numbering) or isinstance(wanted, _Numbering)):
+        return False
+    if not set(labels).isdisjoint(wanted):
+        return False
+    texts, others = ([str(label) for label in side] for side in (labels, wanted))
+    return texts == others or sorted(texts) != sorted(others)  # "1", "0" are not 0, 1
 
-    A pandas object that shares no label with them is taken as it stands, with a warning unless
-    one side is only numbered.
-    """
-    labels = labels_in(value)
+
+def in_order(
+    name: str, value: Any, owner: str, wanted: Sequence[Any] | None, axis: int = -1
+) -> Any:
+    """Return `value` with an axis in the order of `owner`'s labels, if both have labels."""
+    labels = None if wanted is None else labels_in(value, axis)
     if labels is None or wanted is None or labels == list(wanted):
         return unlabelled(value)
-    if is_pandas(value):
-        if set(labels).isdisjoint(wanted):
-            texts, others = ([str(label) for label in side] for side in (labels, wanted))
-            shuffled = texts != others and sorted(texts) == sorted(others)  # such as "10" and 10
-            if shuffled or not (is_numbered(labels) or is_numbered(wanted)):
-                warnings.warn(
-                    f"{name} is taken by position, since its labels {shown(labels)} share none "
-                    f"with those of {owner}, {shown(list(wanted))}: rename them, or pass an array",
-                    stacklevel=2,
-                )
-            return value
-        return value.take(_places(name, labels, owner, wanted), axis=value.ndim - 1)
-    values = unlabelled(value)
-    return [values[place] for place in _places(name, labels, owner, wanted)]
-
-
-def by_row(name: str, value: Any, owner: str, frame: Any) -> Any:
-    """Return `value` with its last axis in the order of a DataFrame's rows, if `frame` is one."""
-    if not (is_pandas(frame) and frame.ndim == 2):
+    if isinstance(value, Mapping):
+        values = unlabelled(value)
+        return [values[place] for place in _places(name, labels, owner, wanted)]
+    if _by_position(labels, wanted):
         return value
-    return in_order(name, value, f"the rows of {owner}", frame.index.tolist())
+    places = _places(name, labels, owner, wanted)
+    if is_pandas(value):
+        return value.take(places, axis=value.ndim + axis)
+    return value.isel({value.dims[axis]: places})
+
+
+def _laid_out(name: str, value: Any, owner: str, dims: Sequence[Any], spare: int) -> Any:
+    """Return an xarray array that broadcasts by position as it would by name, against these
+    dimensions less the last `spare`. Any others that it has come first."""
+    others = [dim for dim in value.dims if dim not in dims]
+    if spare and dims[-1] in value.dims:
+        raise ValueError(
+            f"{name} must not vary along {dims[-1]!r}, the last dimension of {owner}, "
+            f"got the dimensions {value.dims}"
+        )
+    if others and not spare and dims[-1] not in value.dims:
+        raise ValueError(
+            f"{name} must have {dims[-1]!r}, the last dimension of {owner}, got the dimensions "
+            f"{value.dims}: rename one, or pass an array to go by position"
+        )
+    shared = dims[: len(dims) - spare]
+    missing = [dim for dim in shared if dim not in value.dims]
+    return (
+        value.drop_vars(missing, errors="ignore").expand_dims(missing).transpose(*others, *shared)
+    )
+
+
+def _aligned(name: str, value: Any, owner: str, model: Any, spare: int = 0) -> Any:
+    """Return `value` in the order of `model` along each axis but the model's last `spare`."""
+    if _is_xarray(value) and _is_xarray(model) and value.ndim and model.ndim:
+        value = _laid_out(name, value, owner, model.dims, spare)
+    for back in range(min(_axes(value), _axes(model) - spare), 0, -1):
+        whose = owner if back + spare == 1 else f"the rows of {owner}"
+        value = in_order(name, value, whose, labels_in(model, -back - spare), -back)
+    return value
+
+
+def by_row(name: str, value: Any, **tables: Any) -> Any:
+    """Return `value`, which has one number for each row, in the order of the tables' rows."""
+    for owner, table in tables.items():
+        value = _aligned(name, value, owner, table, spare=1)
+    return value
 
 
 def paired(
@@ -91,24 +152,16 @@ def paired(
     names: tuple[str, str] = ("sums", "counts"),
 ) -> tuple[Any, Any]:
     """Return totals that line up: in the order of `arms` if that is given, or else of `sums`."""
-    labels, others = labels_in(sums), labels_in(counts)
-    if labels is None and others is None:
-        return sums, counts
     first, second = names
-    if is_pandas(counts) and counts.ndim == 2:
-        counts = by_row(second, counts.T, first, sums).T
-    ordered = in_order(first, sums, "arms", arms)
-    if arms is None or (labels and set(arms).isdisjoint([*labels, *(others or ())])):
-        counts = in_order(second, counts, first, labels)
-        if not is_numbered(labels or ()):  # or else no one has yet warned of the counts' labels
-            return ordered, counts
-    return ordered, in_order(second, counts, "arms", arms)
+    if arms is None:
+        return unlabelled(sums), unlabelled(_aligned(second, counts, first, sums))
+    return in_order(first, sums, "arms", arms), in_order(second, counts, "arms", arms)
 
 
 def places_of(value: Any, axis: int = -1) -> Any:
     """Return each arm's place under its label, for `in_order`; or None if there are no labels."""
     if isinstance(value, Mapping):
         return {label: place for place, label in enumerate(value)}
-    if not is_pandas(value):
+    if (index := _index(value, axis)) is None:
         return None
-    return sys.modules["pandas"].Series(range(value.shape[axis]), value.axes[axis])
+    return sys.modules["pandas"].Series(range(len(index)), index)

@@ -50,8 +50,8 @@ def _totals(
     sums: ArrayLike, counts: ArrayLike, t: ArrayLike | None
 ) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any] | None, tuple[int, ...]]:
     """Return the arguments as arrays, and the shape of their bandits and arms."""
-    t = by_row("t", t, "sums", sums)
     sums, counts = paired(sums, counts)
+    t = by_row("t", t, sums=sums, counts=counts)
     sums, counts = numeric("sums", sums), numeric("counts", counts)
     shape = sums.shape
     if counts.shape != shape:

@@ -10,7 +10,6 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from klucb._arguments.errors import warn_of_zero
 from klucb._policies.contract import Handle, handle_of
 from klucb._policies.engines.base import Engine
 from klucb._simulation.copies import reseeded_copy
@@ -88,7 +87,6 @@ class Job:
         handle = handle_of(self.policy)
         # The answer is read from a policy that has taken the run's engine for its own.
         template = copy.deepcopy(self.policy) if handle and self.stops else self.policy
-        positive = handle and template.family._positive
         generator, player = np.random.PCG64(0), self._player(template)
         for place, number in enumerate(range(first, last)):
             problem = self.problem._of_run(number)
@@ -110,8 +108,6 @@ class Job:
                     done = 1 if over and self.stops else run.played / horizon
                     watch.report(first, place + done)
             self.record(row, run, policy, problem)
-            if positive and ((engine.sum_array == 0) & (engine.count_array > 0)).any():
-                warn_of_zero(5)
         return records
 
     def _player(self, policy: Any) -> Callable[[int, np.random.BitGenerator], tuple[Any, Engine]]:

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import math
 import operator
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -12,7 +13,7 @@ from klucb._arguments.errors import describe_range, shown
 from klucb._policies.contract import Handle, check_policy, handle_of
 from klucb._policies.engines.base import Engine
 from klucb._simulation.feedback import Feedback
-from klucb._simulation.problems import Problem
+from klucb._simulation.problems import Prior, Problem
 from klucb._simulation.run import ForeignEngine
 
 
@@ -76,6 +77,23 @@ def positions_of(policy: Any, size: int) -> Callable[[str, Any], int]:
             ) from None
 
     return position
+
+
+def check_bare_means(policies: Iterable[Any], problem: Problem) -> None:
+    """Refuse means with no family if every policy was given the same kind of unbounded one."""
+    families = []
+    for policy in policies:
+        handle = handle_of(policy)
+        if not (handle and "family" in handle.settings() and policy.family.range[1] == math.inf):
+            return
+        families.append(policy.family)
+    if len(set(map(type, families))) == 1 and any(part._bare for _, part in problem._phases()):
+        kind = "Prior" if isinstance(problem, Prior) else "Arms"
+        raise ValueError(
+            f"problem must say what its arms pay, got bare means for a policy in {families[0]!r}: "
+            f"write klucb.{kind}(means, family=klucb.{families[0]!r}) for such rewards, or "
+            f"klucb.{kind}(means, family=klucb.Bernoulli()) for rewards of 0 and 1"
+        )
 
 
 def check_match(policy: Any, problem: Problem, schedule: Schedule) -> None:

@@ -77,8 +77,7 @@ def plot_regret(
         colour = legend.plot(result.times, result.mean, label).get_color()
         if edge is not None:
             ax.fill_between(result.times, *edge, color=colour, alpha=shade, linewidth=0)
-    rates = {result.rate for result in results.values()}
-    if len(rates) == 1 and (rate := rates.pop()) is not None:
+    if (rate := _shared_rate(list(results.values()))) is not None:
         times = np.unique(np.concatenate([result.times for result in results.values()]))
         legend.plot(times, rate * np.log(times), "asymptotic rate", linestyle="--", color="0.3")
     changes = [result._setting("problem", "changes") for result in results.values()]
@@ -93,6 +92,15 @@ def plot_regret(
     ax.set_ylim(bottom=0)
     legend.show()
     return ax
+
+
+def _shared_rate(results: list[Result]) -> float | None:
+    """Return the results' one rate. A policy with none of its own may share their problem."""
+    rates = {result.rate for result in results}
+    games = [(result._setting("problem"), result._setting("plays")) for result in results]
+    if all(game == games[0] for game in games):
+        rates.discard(None)
+    return rates.pop() if len(rates) == 1 else None
 
 
 @public

@@ -6,13 +6,13 @@ import functools
 import itertools
 import math
 import reprlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from klucb._arguments.arrays import Floats, doubles, is_pandas, within
+from klucb._arguments.arrays import Floats, doubles, within
 from klucb._arguments.labelled import (
     ByArm,
     in_order,
@@ -43,6 +43,7 @@ class Problem:
     _support: tuple[float, float] | None = None  # the least and greatest reward, if known
     _compiled = True
     _places: Any = None  # of its arms by label, if it was given labelled data
+    _bare = False  # it was given means and no family, so Bernoulli rewards are only a guess
 
     @property
     def means(self) -> Floats:
@@ -72,8 +73,10 @@ class Problem:
         return problem
 
     def __reduce__(self) -> tuple[Any, ...]:
-        labels = None if self._places is None else {"_places": self._places}
-        return *self._arguments(slice(None)), labels
+        state = {} if self._places is None else {"_places": self._places}
+        if self._bare:
+            state["_bare"] = True
+        return *self._arguments(slice(None)), state or None
 
     def _drawn(self, runs: int, seed: int) -> Problem:
         """Return the problem with every run's means settled."""
@@ -94,8 +97,9 @@ class Problem:
     def _description(self) -> dict[str, Any]:
         return {"kind": type(self).__name__, "means": self._means.tolist()}
 
-    def _rate(self) -> float | None:
-        """Return the constant of the lower bound on regret, if the problem knows its laws."""
+    def _rate(self, top: float | None) -> float | None:
+        """Return the constant of the lower bound on regret, if the problem knows its laws. `top` is
+        the greatest reward that the policy allows for, if it says."""
         return None
 
     def __repr__(self) -> str:
@@ -110,7 +114,9 @@ def as_problem(problem: Any) -> Problem:
         raise TypeError(
             f"problem needs means: wrap it in klucb.Sampler or klucb.Prior, got {problem!r}"
         )
-    return Arms(problem)
+    arms = Arms(problem)
+    arms._bare = True
+    return arms
 
 
 def _frozen(name: str, values: ArrayLike, axes: int, meaning: str) -> Floats:
@@ -182,7 +188,7 @@ class Arms(Problem):
     def _description(self) -> dict[str, Any]:
         return super()._description() | {"family": self._family._state()}
 
-    def _rate(self) -> float | None:
+    def _rate(self, top: float | None) -> float | None:
         return lai_robbins_constant(self._means, family=self._family)
 
 
@@ -217,6 +223,7 @@ class Prior(Problem):
         family: Family | None = None,
     ) -> None:
         self._family, self._draw = _resolve(family), means if callable(means) else None
+        self._bare = family is None
         if not callable(means):
             self._means = _frozen("means", means, 2, "a row for each run")
             self._places = places_of(means)
@@ -264,7 +271,7 @@ class Prior(Problem):
                     f"got shape {rows[-1].shape} in run {number}"
                 )
         drawn = Prior(rows, self._family)
-        drawn._places = places
+        drawn._places, drawn._bare = places, self._bare
         return drawn
 
     def _of_run(self, number: int) -> Problem:
@@ -333,10 +340,7 @@ def _common_labels(
 ) -> tuple[Sequence[Any] | None, str]:
     """Return the labels to put these problems in the order of, and whose they are."""
     first = next((p._places for p in problems if p._places is not None), None)
-    if first is not None and (
-        arms is None or (is_pandas(first) and set(arms).isdisjoint(first.index))
-    ):
-        in_order("means", first, owner, arms)  # for its warning
+    if arms is None and first is not None:
         return labels_in(first), "the first problem"
     return arms, owner
 
@@ -405,7 +409,7 @@ class RewardTable(Problem):
     def _description(self) -> dict[str, Any]:
         return super()._description() | {"shape": list(self._table.shape)}
 
-    def _rate(self) -> float | None:
+    def _rate(self, top: float | None) -> float | None:
         if self._chances is None or not 0 <= self._means.min() <= self._means.max() <= 1:
             return None
         return lai_robbins_constant(self._means)
@@ -437,7 +441,7 @@ class Empirical(Problem):
 
     def __init__(self, values: ArrayLike, weights: ArrayLike) -> None:
         self._places = places_of(weights, 0)
-        if is_pandas(weights) and not is_numbered(labels_in(values) or ()):
+        if not (isinstance(weights, Mapping) or is_numbered(labels_in(values) or ())):
             values = in_order("values", values, "the columns of weights", labels_in(weights))
         self._values = values = _frozen("values", values, 1, "one axis")
         weights = _frozen("weights", weights, 2, "a row for each arm")
@@ -475,8 +479,13 @@ class Empirical(Problem):
         given = {"values": self._values.tolist(), "weights": self._given.tolist()}
         return super()._description() | given
 
-    def _rate(self) -> float | None:
-        return burnetas_katehakis_constant(self)
+    def _rate(self, top: float | None) -> float | None:
+        if top is None:
+            return burnetas_katehakis_constant(self)
+        if top > LARGEST_REWARD:  # a rare enough huge reward could make any arm the best
+            return None
+        values = np.append(np.minimum(self._values, top), top)  # any over it have no weight
+        return burnetas_katehakis_constant(Empirical(values, np.pad(self._given, [(0, 0), (0, 1)])))
 
 
 @public

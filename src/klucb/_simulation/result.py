@@ -124,7 +124,10 @@ class Result:
 
     @property
     def rate(self) -> float | None:
-        """C in the problem's asymptotic rate C log T, or None if it has none."""
+        """C in the problem's asymptotic rate C log T, or None if it has none.
+
+        For an `Empirical` problem, the arms may be any distributions on the policy's range.
+        """
         rate: float | None = self._setting("rate")
         return rate
 

@@ -17,7 +17,13 @@ from klucb._arguments.labelled import ByArm
 from klucb._arguments.numbers import MOST_ROUNDS, whole
 from klucb._policies.contract import handle_of
 from klucb._simulation.job import Job, Records
-from klucb._simulation.players import Schedule, check_match, labels_of, unwrapped
+from klucb._simulation.players import (
+    Schedule,
+    check_bare_means,
+    check_match,
+    labels_of,
+    unwrapped,
+)
 from klucb._simulation.pool import check_memory, entropy, play_all
 from klucb._simulation.problems import Problem, as_problem
 from klucb._simulation.result import Result
@@ -52,8 +58,10 @@ class RegretJob(Job):
     def result(self, records: Records) -> Result:
         """Return the records, with the settings that gave them."""
         described: dict[str, Any] = {"kind": type(self.policy).__name__}
+        top = None
         if handle := handle_of(self.policy):
             described |= {"arms": list(self.policy.arms), "settings": handle.settings()}
+            top = self.policy.family.range[1]
         if self.schedule.assigns:
             described["experiment"] = True
         plays = self.schedule.plays
@@ -66,7 +74,7 @@ class RegretJob(Job):
             "delay": self.schedule.delay,
             "batch": self.schedule.batch,
             "plays": plays,
-            "rate": self.problem._rate() if plays == 1 else None,
+            "rate": self.problem._rate(top) if plays == 1 else None,
             "klucb": __version__,
             "numpy": np.__version__,
         }
@@ -99,7 +107,8 @@ def simulate(
         shares out each batch with one call of `assign`.
     problem : problem or array_like
         A problem such as `Arms`, `Prior` or `RewardTable`, or just the means of Bernoulli arms.
-        Means in a mapping or a pandas Series are matched to the policy's arms by label.
+        A policy that was given an unbounded family needs `Arms`. Means that have labels are matched
+        to the policy's arms by label.
     horizon : int
         The rounds in a run, at most 2**53. A whole float such as 1e9 will do.
     runs : int, default 100
@@ -246,9 +255,8 @@ def _results(
     runs, seed = whole("runs", runs, 1), entropy(seed)
     times = _times(checkpoints, horizon, None)
     check_memory(f"runs={runs} with {times.size} checkpoints", runs * times.size)
-    problem = problem._drawn(runs, seed)._for_arms(
-        next(filter(None, map(labels_of, policies.values())), None)
-    )
+    drawn = problem._drawn(runs, seed)
+    problem = drawn._for_arms(next(filter(None, map(labels_of, policies.values())), None))
     times, arms = _times(checkpoints, horizon, problem._changes()), problem.means.shape[-1]
     each = times.size + arms * (1 + times.size * bool(checkpoint_pulls))
     check_memory(f"runs={runs} with {times.size} checkpoints", len(policies) * runs * each)
@@ -263,6 +271,7 @@ def _results(
             check_match(policy, problem, own)
         policy = copy.deepcopy(policy)
         jobs.append(RegretJob(policy, problem, times, seed, own, bool(checkpoint_pulls)))
+    check_bare_means([job.policy for job in jobs], drawn)
     played = play_all(jobs, runs, workers, executor, progress)
     return dict(zip(policies, map(RegretJob.result, jobs, played), strict=True))
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 import dataclasses
 import inspect
-import warnings
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -18,7 +17,13 @@ from klucb._arguments.labelled import ByArm
 from klucb._arguments.numbers import MOST_ROUNDS, whole
 from klucb._policies.contract import handle_of
 from klucb._simulation.job import Job, Records
-from klucb._simulation.players import Schedule, check_match, labels_of, positions_of
+from klucb._simulation.players import (
+    Schedule,
+    check_bare_means,
+    check_match,
+    labels_of,
+    positions_of,
+)
 from klucb._simulation.pool import check_memory, entropy, play_all
 from klucb._simulation.problems import Problem, as_problem
 from klucb._simulation.result import standard_error_of
@@ -152,7 +157,8 @@ def identify(
     correct : callable, optional
         `correct(answer, means)` returns whether a run's answer is right. `answer` is the policy's
         `best`, which may then be any object. `means` is an array of that run's means, in the order
-        of the policy's arms. By default, an answer of m arms is right if they are the m best.
+        of the policy's arms. By default, an answer of m arms is right if they are the m best, and
+        every answer must have the same m.
 
     Returns
     -------
@@ -178,7 +184,9 @@ def identify(
     if correct is not None and not callable(correct):
         raise TypeError(f"correct must be a function of (answer, means), got {shown(correct)}")
     check_memory(f"runs={runs}", 3 * runs)
-    given, problem = problem, problem._drawn(runs, seed)._for_arms(labels_of(policy))
+    given, problem = problem, problem._drawn(runs, seed)
+    check_bare_means([policy], problem)
+    problem = problem._for_arms(labels_of(policy))
     if problem._changes() is not None:
         raise TypeError(f"problem must have fixed means, and so one answer, got {given!r}")
     check_memory(f"runs={runs}", runs * problem.means.shape[-1])
@@ -200,10 +208,10 @@ def identify(
     each = zip(stopped, answers, np.broadcast_to(problem.means, pulls.shape), strict=True)
     right = [done and _judged(correct or usual, answer, means) for done, answer, means in each]
     if len(usual.sizes) > 1:
-        warnings.warn(
-            f"the answers name from {min(usual.sizes)} to {max(usual.sizes)} arms, and each is "
-            "taken as right if it has that many of the best: give correct= to judge them otherwise",
-            stacklevel=2,
+        raise ValueError(
+            f"correct must be given, since the answers name from {min(usual.sizes)} to "
+            f"{max(usual.sizes)} arms and so the goal is no fixed number of the best: pass a "
+            "function of (answer, means) that says whether an answer is right"
         )
     draws = pulls.sum(axis=1)
     return Identification(draws, np.array(right), stopped, pulls, problem.means, seed, answers)
