@@ -28,6 +28,8 @@ class Plain:
 
     def score(self, arm):
         level = max(0.0, self.threshold(self.counts[arm])) / self.counts[arm]
+        if isinstance(self.family, klucb.Exponential | klucb.Gamma) and not self.sums[arm]:
+            return math.inf if level >= 0.5 else 0
         return klucb.upper_bound(self.mean(arm), level, family=self.family)
 
     def scores(self):

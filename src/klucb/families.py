@@ -205,7 +205,7 @@ class Poisson(Family):
 
 
 class Exponential(Family):
-    """Waiting times, which are never 0: the gamma family at shape 1.
+    """Waiting times: the gamma family at shape 1.
 
     See Also
     --------
@@ -225,7 +225,7 @@ class Exponential(Family):
 
 
 class Gamma(Family):
-    """Gamma rewards of a known shape, which are never 0.
+    """Gamma rewards of a known shape.
 
     Parameters
     ----------

@@ -1,7 +1,10 @@
 """What every policy must do."""
 
 import copy
+import itertools
 import math
+import mmap
+import pathlib
 import pickle
 import sys
 import threading
@@ -236,17 +239,28 @@ def test_a_generator_that_the_caller_holds_is_locked(make):
         thread.join()
 
 
-@pytest.mark.parametrize("family", [klucb.Exponential(), klucb.Gamma(shape=2)], ids=repr)
-@pytest.mark.parametrize(
-    "pay",
-    [
-        lambda p: p.update(0, 0),
-        lambda p: p.update_many([0, 1], [0, 3]),
-        lambda p: p.add_counts([0, 3], [1, 1]),
-        lambda p: klucb.simulate(p, klucb.RewardTable([[0] * 9, [3] * 9]), 9, runs=1),
-    ],
-)
-def test_a_duration_of_zero_warns(family, pay):
-    with pytest.warns(UserWarning, match="cannot pay 0.*half the rounding step") as caught:
-        pay(klucb.KLUCB(2, family=family))
-    assert caught[0].filename == __file__
+def test_endless_arms_are_refused(monkeypatch):
+    policy = klucb.KLUCB(2)
+    with pytest.raises(ValueError, match="among must number at most 10000000"):
+        policy.select(itertools.repeat(0))
+    with pytest.raises(ValueError, match=r"arms must number at most 2, got repeat\(0\)"):
+        policy.update_many(itertools.repeat(0), [1, 1])
+    with pytest.raises(ValueError, match="rewards must have one value for each of 2"):
+        policy.update_many([0, 1], itertools.repeat(1))
+    assert policy.t == 1
+    monkeypatch.setattr("klucb._arguments.labels.MOST_ARMS", 50)
+    with pytest.raises(ValueError, match="arms must number at most 50, got count"):
+        klucb.KLUCB(itertools.count())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_window_takes_memory_for_the_rounds_played():
+    def reserved():
+        return int(pathlib.Path("/proc/self/statm").read_text().split()[0]) * mmap.PAGESIZE
+
+    before = reserved()
+    policy = klucb.SlidingWindowKLUCB(2, window=10**8, ties="first")
+    short = klucb.SlidingWindowKLUCB(2, window=1000, ties="first")
+    assert play(policy, 100) == play(short, 100)
+    assert play(twin := copy.deepcopy(policy), 300) == play(short, 300)
+    assert (twin.t, reserved() - before < 10**8) == (401, True)

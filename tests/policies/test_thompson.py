@@ -57,3 +57,58 @@ def test_it_learns_on_arms_of_its_family(family):
 def test_an_impossible_prior_is_refused(family, prior):
     with pytest.raises(ValueError, match="prior must be"):
         klucb.Thompson(2, family=family, prior=prior)
+
+
+@pytest.mark.parametrize(
+    ("family", "prior"),
+    [
+        (None, (1e-3, 1e-3)),
+        (None, (1, 1e-100)),
+        (klucb.Binomial(trials=3), (1e-100, 1e-100)),
+        (klucb.Poisson(), (1e-4, 1e-3)),
+        (klucb.Exponential(), (1e-4, 1e-3)),
+        (klucb.Exponential(), (2, 1e-3)),
+        (klucb.NegativeBinomial(successes=2), (1e-4, 1e-4)),
+        (klucb.NegativeBinomial(successes=2), (2, 1e-4)),
+        (klucb.Gaussian(sigma=1), (1, 1e-20)),
+    ],
+)
+def test_like_arms_win_alike_under_a_tiny_prior(family, prior):
+    policy = klucb.Thompson(3, family=family, prior=prior, ties="first", seed=0)
+    shares = np.bincount([policy.select() for _ in range(9000)], minlength=3) / 9000
+    assert shares == pytest.approx([1 / 3] * 3, abs=0.02)
+
+
+def test_like_arms_win_alike_in_a_family_of_tiny_shape():
+    policy = klucb.Thompson(3, family=klucb.Gamma(shape=1e-4), ties="first", seed=0)
+    policy.add_counts([1, 1, 1], [2, 2, 2])
+    shares = np.bincount([policy.select() for _ in range(9000)], minlength=3) / 9000
+    assert shares == pytest.approx([1 / 3] * 3, abs=0.02)
+
+
+def test_a_tiny_prior_gives_the_exact_chance():
+    """Beta(a, 1) is U^(1 / a), which beats Beta(b, 1) with the chance a / (a + b)."""
+    policy = klucb.Thompson(2, prior=(1e-4, 1), ties="first", seed=0)
+    policy.add_counts([0, 2e-4], [0, 2e-4])
+    assert np.mean([policy.select() for _ in range(9000)]) == pytest.approx(3 / 4, abs=0.02)
+
+
+def test_an_arm_whose_prior_has_no_rate_is_tried():
+    policy = klucb.Thompson(2, family=klucb.Exponential(), prior=(1, 0), seed=0)
+    policy.update(0, 5)
+    assert policy.select() == 1
+
+
+@pytest.mark.parametrize("means", [[1, 1, 1], [0.9, 0.8, 0.5]])
+def test_leaps_under_a_tiny_prior_follow_a_plain_loop(means, rng):
+    runs, prior, rows = 4000, 1e-3, np.arange(4000)
+    totals = np.full((2, runs, 3), prior)
+    for _ in range(150):
+        logs = np.log(rng.gamma(totals + 1)) + np.log(rng.random(totals.shape)) / totals
+        arms = (logs[0] - logs[1]).argmax(axis=1)
+        totals[(rng.random(runs) >= np.take(means, arms)) * 1, rows, arms] += 1
+    plain = totals.sum(axis=0) - 2 * prior
+    policy = klucb.Thompson(3, prior=(prior, prior), ties="first")
+    ours = klucb.simulate(policy, means, 150, runs=runs, seed=0).pulls
+    for found, expected in [(ours, plain), (np.sort(ours), np.sort(plain))]:
+        assert (abs((found - expected).mean(0)) < 4 * (found - expected).std(0) / runs**0.5).all()

@@ -1,7 +1,6 @@
 """The wording of domain errors, shared by the compiled and the Python layers."""
 
 import math
-import warnings
 from typing import Any
 
 
@@ -33,13 +32,3 @@ def shown(value: Any) -> str:
         return f"an integer of {value.bit_length()} bits"
     text = repr(value)
     return text if len(text) <= 80 else text[:77] + "..."
-
-
-def warn_of_zero(stacklevel: int) -> None:
-    """Warn that a policy in a family of durations was paid 0."""
-    warnings.warn(
-        "a reward of 0: the exponential and gamma families cannot pay 0, and an arm that has "
-        "paid nothing else has an index of 0 for ever. If durations are rounded, record half "
-        "the rounding step in place of 0; if 0 is a real outcome, use another family",
-        stacklevel=stacklevel + 1,
-    )

@@ -2,7 +2,7 @@
 
 import os
 
-from libc.math cimport isnan
+from libc.math cimport NAN, isnan
 
 from klucb._core.columns cimport BLOCK, FLOAT32, advanced, gather, pad, scatter
 from klucb._core.divergence cimport divergence
@@ -11,6 +11,7 @@ from klucb._core.family cimport (
 )
 from klucb._core.solver cimport bound
 from klucb._core.threshold cimport arm_index, arm_level, valid_threshold
+from klucb._core.zeros cimport only_zeros
 
 
 cdef extern from "dispatch.h" nogil:
@@ -100,8 +101,13 @@ cdef bint solve_doubles(
     cdef double levels[BLOCK]
     cdef const Family* family = &formula.family
     cdef bint vector = has_kernel(formula), numbers = False
+    cdef int i
     if vector and formula.operation == INDEX:
         kernel.levels(family, &formula.threshold, first, second, t, same_t, means, levels, n)
+        if family.form == FORM_GAMMA:
+            for i in range(n):
+                if only_zeros(family, means[i]):
+                    means[i] = NAN  # which leaves it to the scalar code
         numbers = kernel.bounds(family, True, means, levels, out, n)
     elif vector and formula.operation == DIVERGENCE:
         numbers = kernel.divergences(family, first, second, out, n)

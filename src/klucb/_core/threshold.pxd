@@ -4,7 +4,7 @@ from libc.math cimport INFINITY, NAN, isinf, log, pow
 
 from klucb._core.divergence cimport log_ratio
 from klucb._core.family cimport Family, mean_of
-from klucb._core.solver cimport bound
+from klucb._core.zeros cimport arm_bound
 
 
 cdef extern from "threshold.h" nogil:
@@ -54,7 +54,7 @@ cdef inline double arm_index(
         return INFINITY
     if isinf(mean):
         return mean
-    return bound(family, True, mean, arm_level(threshold, count, t))
+    return arm_bound(family, mean, arm_level(threshold, count, t))
 
 
 cdef inline double heuristic_stop(double draws, double delta) noexcept nogil:

@@ -219,7 +219,8 @@ def index(sums, counts, t=None, *, alpha=0.0, c=0.0, family=None, out=None, thre
     Returns
     -------
     ndarray
-        The indices: inf for an arm with no pulls. NaN gives NaN.
+        The indices: inf for an arm with no pulls. NaN gives NaN. An exponential or gamma arm that
+        has paid only zeros has inf while its count is at most twice the threshold, and then 0.
 
     Raises
     ------

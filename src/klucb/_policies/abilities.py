@@ -7,7 +7,6 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from klucb._arguments.arrays import Floats, doubles
-from klucb._arguments.errors import warn_of_zero
 from klucb._arguments.labelled import ByArm
 from klucb._arguments.numbers import MOST_ROUNDS, whole
 from klucb._policies.base import AnyL, Policy
@@ -109,8 +108,8 @@ class Totals(Policy[AnyL]):
         Parameters
         ----------
         sums, counts : array_like or mapping
-            The total reward and the pulls to add to each arm. A mapping or a pandas Series is
-            matched to the arms by label. Anything else is taken in the order of `arms`.
+            The total reward and the pulls to add to each arm. A mapping, a pandas Series or an
+            xarray array is matched to the arms by label. Anything else is taken in their order.
 
         See Also
         --------
@@ -129,8 +128,6 @@ class Totals(Policy[AnyL]):
             added = float(counts.sum())
             if engine.t - 1 + added > MOST_ROUNDS:
                 raise ValueError(f"counts must total at most 2**53 in all, got {added!r} more")
-            if self._family._positive and ((sums == 0) & (counts > 0)).any():
-                warn_of_zero(2)
             sums, counts = engine.sum_array + sums, engine.count_array + counts
             # Each part is in range, so only the additions' rounding can take a sum out of it.
             sums = np.clip(sums, engine.low * counts, engine.high * counts)

@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from klucb._arguments.arrays import Floats, within
-from klucb._arguments.errors import warn_of_zero
 from klucb._arguments.labels import Label, arm_labels, labelled_rewards, plain_label
 from klucb._arguments.numbers import MOST_ROUNDS, generator_from, whole
 from klucb._indices.totals import arm_totals, means_of
@@ -262,8 +261,6 @@ class Policy(PolicyCore, Generic[AnyL]):
                 update_each(self, labels, values.tolist())
             return
         within("rewards", values, self._engine.low, self._engine.high)
-        if self._family._positive and not values.all():
-            warn_of_zero(2)
         with self._lock, self._on_a_copy(keep=True) if self._engine.may_fail else self._lock:
             self._engine.learn_many(self._locate(labels), values)
 

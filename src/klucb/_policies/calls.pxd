@@ -12,7 +12,6 @@ cdef class Lock:
 cdef class PolicyCore:
     cdef Engine installed
     cdef tuple labels
-    cdef bint positive  # the family cannot pay 0
     cdef readonly dict _positions
     cdef readonly Lock _lock
     cdef public object _generator_lock  # None unless the caller holds the generator too

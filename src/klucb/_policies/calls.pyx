@@ -7,14 +7,13 @@ from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_Check
 from cpython.long cimport PyLong_CheckExact
 from cpython.unicode cimport PyUnicode_CheckExact
 
-from klucb._core.family cimport FORM_GAMMA
 from klucb._policies.engines.base cimport Engine, checked
 
 import threading
 
 import numpy as np
 
-from klucb._arguments.errors import outside, warn_of_zero
+from klucb._arguments.errors import outside
 from klucb._arguments.labels import label_list, plain_label, unknown_arm
 from klucb._arguments.numbers import real
 
@@ -61,7 +60,6 @@ cdef class PolicyCore:
         positions = {label: position for position, label in enumerate(labels)}
         with self._lock, cython.critical_section(self):
             self.labels, self._positions, self.installed = labels, positions, engine
-            self.positive = engine.family.form == FORM_GAMMA
 
     cdef Engine engine(self):
         if self.installed is None:
@@ -176,8 +174,6 @@ cdef class PolicyCore:
             value = real("reward", reward)
         if not (PyLong_CheckExact(arm) or PyUnicode_CheckExact(arm)):
             arm = plain_label("arm", arm)
-        if value == 0 and self.positive:
-            warn_of_zero(1)
         with cython.critical_section(self._lock):
             if self.unattended():
                 self.learn(self.installed, arm, value)

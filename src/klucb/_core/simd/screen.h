@@ -60,6 +60,8 @@ LANE_FN Totals to_totals(const Family *family, Form form, const double *sums, co
     if (form == FORM_GAMMA || form == FORM_PASCAL) {
         m.sure = v_both(m.sure, v_both(v_lt(v_set(FEWEST), m.shrink), v_lt(m.count, v_set(MOST))));
     }
+    /* A sum of 0 may have an infinite index: see zeros.pxd. */
+    if (form == FORM_GAMMA) m.sure = v_both(m.sure, v_lt(v_set(0.0), m.grow));
     return m;
 }
 

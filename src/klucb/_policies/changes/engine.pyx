@@ -11,6 +11,7 @@ from libc.stdlib cimport calloc, free
 
 from klucb._core.divergence cimport divergence
 from klucb._core.family cimport clamp
+from klucb._core.zeros cimport only_zeros
 from klucb._policies.changes.hulls cimport Side, Stretch, best_split, extend, make_room
 from klucb._policies.drift.engine cimport RecentEngine
 from klucb._policies.engines.base cimport Awaited, Engine
@@ -122,12 +123,18 @@ cdef class ChangeEngine(RecentEngine):
     cdef bint has_changed(self, Py_ssize_t arm) noexcept nogil:
         cdef Watch* watch = &self.watches[arm]
         cdef double n = self.weights[arm]
+        cdef double first = watch.sides[0].stretches[0].total
+        cdef double last = watch.sides[1].stretches[watch.sides[1].size - 1].total
         watch.bar = 1.5 * log(n) + 0.5 * log(self.horizon)
         watch.ceiling = max(
             best_split(&self.family, &watch.sides[0], n),
             best_split(&self.family, &watch.sides[1], n),
         )
-        return watch.ceiling > watch.bar
+        if watch.ceiling > watch.bar:
+            return True
+        if only_zeros(&self.family, min(first, last)):
+            watch.ceiling = INFINITY  # a part that is all zeros has no bound on its likelihood
+        return False
 
     cdef int restart(self, Py_ssize_t changed) except -1 with gil:
         cdef Watch* watch

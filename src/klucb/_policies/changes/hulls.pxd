@@ -7,8 +7,8 @@
 
 from libc.stdlib cimport realloc
 
-from klucb._core.divergence cimport divergence
 from klucb._core.family cimport Family, clamp
+from klucb._core.zeros cimport arm_divergence
 
 
 cdef struct Stretch:
@@ -60,7 +60,7 @@ cdef inline double best_split(const Family* family, Side* side, double n) noexce
         count, total = count + side.stretches[i].count, total + side.stretches[i].total
         later = clamp(family, side.stretches[i].later / (n - count))
         best = max(best, (
-            count * divergence(family, clamp(family, total / count), mean)
-            + (n - count) * divergence(family, later, mean)
+            count * arm_divergence(family, clamp(family, total / count), mean)
+            + (n - count) * arm_divergence(family, later, mean)
         ))
     return best

@@ -8,10 +8,12 @@ import numpy as np
 cimport numpy as cnp
 from libc.math cimport INFINITY, log
 from libc.stdint cimport int64_t
+from libc.stdlib cimport free, realloc
+from libc.string cimport memset
 
 from klucb._policies.engines.base cimport Awaited, Engine
 from klucb._core.family cimport clamp
-from klucb._core.solver cimport bound
+from klucb._core.zeros cimport arm_bound
 
 cnp.import_array()
 
@@ -32,7 +34,7 @@ cdef class RecentEngine(Engine):
     cdef double score(self, Py_ssize_t arm, double to_beat) noexcept nogil:
         if self.weights[arm] == 0:
             return INFINITY
-        return bound(&self.family, True, self.means[arm], self.threshold / self.weights[arm])
+        return arm_bound(&self.family, self.means[arm], self.threshold / self.weights[arm])
 
     cdef double recent_sum(self, Py_ssize_t arm) noexcept nogil:
         return self.means[arm] * self.weights[arm]
@@ -78,6 +80,12 @@ cdef class DiscountedEngine(RecentEngine):
         return Engine.learn(self, arm, reward)
 
 
+cdef struct Slot:
+    Py_ssize_t arm
+    double reward
+    double later  # in the last lap, its arm's sum over the slots after it
+
+
 cdef class WindowEngine(RecentEngine):
     """Round r's arm and reward lie in slot (r - 1) % window; an arm of -1 was removed.
 
@@ -85,23 +93,35 @@ cdef class WindowEngine(RecentEngine):
     summing the slots backwards, so an arm's sum is what remains of the last lap plus this one's.
     """
 
-    cdef readonly cnp.ndarray slot_arms, slot_rewards
     cdef Py_ssize_t window
-    cdef cnp.npy_intp* arms
-    cdef double* rewards
-    cdef double* later  # for a slot of the last lap, its arm's sum over the slots after it
+    cdef Slot* slots
+    cdef Py_ssize_t room  # the slots so far, which grow to a window of them
     cdef double* last_lap
     cdef double* this_lap
 
     def __init__(self, size, family, bit_generator, first, window):
         RecentEngine.__init__(self, size, family, bit_generator, first)
         self.window = window
-        self.slot_arms, self.slot_rewards = np.zeros(window, np.intp), np.zeros(window)
-        self.arms = <cnp.npy_intp*>cnp.PyArray_DATA(self.slot_arms)
-        self.rewards = <double*>cnp.PyArray_DATA(self.slot_rewards)
-        self.later = <double*>self.allocate(window, sizeof(double))
         self.last_lap = <double*>self.allocate(size, sizeof(double))
         self.this_lap = <double*>self.allocate(size, sizeof(double))
+
+    def __dealloc__(self):
+        free(self.slots)
+
+    cdef int make_room(self, double rounds) except -1 nogil:
+        """Allow for so many rounds in all."""
+        cdef Py_ssize_t room
+        cdef void* wider
+        if self.room >= rounds or self.room == self.window:
+            return 0
+        room = <Py_ssize_t>min(2 * rounds, <double>self.window)
+        wider = realloc(self.slots, room * sizeof(Slot))
+        if wider == NULL:
+            with gil:
+                raise MemoryError(f"no memory for {room} rounds of the window")
+        memset(<Slot*>wider + self.room, 0, (room - self.room) * sizeof(Slot))
+        self.slots, self.room = <Slot*>wider, room
+        return 0
 
     cdef int prepare(self) except -1 nogil:
         self.threshold = log(min(self.t, <double>self.window))
@@ -122,26 +142,28 @@ cdef class WindowEngine(RecentEngine):
         for arm in range(self.size):
             self.last_lap[arm] = self.this_lap[arm] = self.weights[arm] = 0
         for slot in range(self.window - 1 if self.t > self.window else -1, boundary - 1, -1):
-            arm = self.arms[slot]
+            arm = self.slots[slot].arm
             if arm >= 0:
-                self.later[slot] = self.last_lap[arm]
-                self.last_lap[arm] += self.rewards[slot]
+                self.slots[slot].later = self.last_lap[arm]
+                self.last_lap[arm] += self.slots[slot].reward
                 self.weights[arm] += 1
         for slot in range(boundary):
-            arm = self.arms[slot]
+            arm = self.slots[slot].arm
             if arm >= 0:
-                self.this_lap[arm] += self.rewards[slot]
+                self.this_lap[arm] += self.slots[slot].reward
                 self.weights[arm] += 1
         for arm in range(self.size):
             self.average(arm)
 
     cdef int learn(self, Py_ssize_t arm, double reward) except -1 nogil:
-        cdef Py_ssize_t slot = self.next_slot(), departing = self.arms[slot]
+        cdef Py_ssize_t slot = self.next_slot(), departing
+        self.make_room(self.t)
+        departing = self.slots[slot].arm
         if self.t > self.window and departing >= 0:
-            self.last_lap[departing] = self.later[slot]
+            self.last_lap[departing] = self.slots[slot].later
             self.weights[departing] -= 1
             self.average(departing)
-        self.arms[slot], self.rewards[slot] = arm, reward
+        self.slots[slot] = Slot(arm, reward, 0)
         self.this_lap[arm] += reward
         self.weights[arm] += 1
         self.average(arm)
@@ -150,6 +172,24 @@ cdef class WindowEngine(RecentEngine):
             self.resum()
         return 0
 
-    def refresh(self):
-        """Recompute the means from the slots, after those were written."""
+    def rounds(self):
+        """Return the numbers, from 0, of the rounds in the window."""
+        return range(max(0, <int64_t>self.t - 1 - self.window), <int64_t>self.t - 1)
+
+    def export_window(self):
+        """Return the arms and the rewards of those rounds."""
+        cdef int64_t number
+        self.make_room(self.t - 1)
+        arms, rewards = [], []
+        for number in self.rounds():
+            arms.append(self.slots[number % self.window].arm)
+            rewards.append(self.slots[number % self.window].reward)
+        return arms, rewards
+
+    def import_window(self, arms, rewards):
+        """Give an engine that has just got its totals what `export_window` returned."""
+        cdef int64_t number
+        self.make_room(self.t - 1)
+        for number, arm, reward in zip(self.rounds(), arms, rewards, strict=True):
+            self.slots[number % self.window] = Slot(int(arm), reward, 0)
         self.resum()

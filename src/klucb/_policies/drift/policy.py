@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from klucb._arguments.numbers import MOST_ROUNDS, real, whole
 from klucb._policies.abilities import Recent
@@ -155,26 +154,16 @@ class SlidingWindowKLUCB(_Forgetful[L]):
     def _build(self, size: int, generator: np.random.BitGenerator) -> Engine:
         return WindowEngine(*self._common(size, generator), self._settings["window"])
 
-    def _slots(self, played: int) -> NDArray[np.int64]:
-        """Return the filled slots, oldest first."""
-        window: int = self._settings["window"]
-        return np.arange(max(0, played - window), played, dtype=np.int64) % window
-
     def _memory(self) -> State:
-        slots = self._slots(int(self._engine.t) - 1)
-        return {
-            "pulled": self._engine.slot_arms[slots].tolist(),
-            "rewards": self._engine.slot_rewards[slots].tolist(),
-        }
+        pulled, rewards = self._engine.export_window()
+        return {"pulled": pulled, "rewards": rewards}
 
     def _recall(self, engine: Any, memory: State) -> None:
         played = whole("t", engine.t, 1) - 1
         filled = min(played, self._settings["window"])
         pulled = numbers(memory, "pulled", filled, -1, engine.size - 1)
         rewards = numbers(memory, "rewards", filled, engine.low, engine.high)
-        slots = self._slots(played)
-        engine.slot_arms[slots], engine.slot_rewards[slots] = pulled, rewards
-        engine.refresh()
+        engine.import_window(pulled, rewards)
         if (pulled % 1).any() or (engine.recent_counts > engine.count_array).any():
             raise ValueError("pulled must hold positions, none more often than its arm's count")
 

@@ -6,9 +6,9 @@ cimport numpy as cnp
 from libc.math cimport INFINITY, log
 
 from klucb._core.ball cimport ball_distance
-from klucb._core.divergence cimport divergence
 from klucb._core.family cimport is_ratio
 from klucb._core.threshold cimport Threshold
+from klucb._core.zeros cimport arm_divergence
 from klucb._policies.engines.base cimport Engine, Leap
 from klucb._policies.index.engine cimport IndexEngine
 from klucb._policies.index.leap cimport certify_leap
@@ -50,7 +50,7 @@ cdef class IMEDEngine(Engine):
         if self.mean(arm) == self.best_mean:
             distance = 0
         elif self.histograms is None:
-            distance = divergence(&self.family, self.mean(arm), self.best_mean)
+            distance = arm_divergence(&self.family, self.mean(arm), self.best_mean)
         else:
             distance = ball_distance(self.histograms.view(arm), self.best_mean)
         return -(count * distance + log(count))

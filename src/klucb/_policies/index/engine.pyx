@@ -7,8 +7,8 @@ idle arm's threshold is the clock less a constant.
 from libc.math cimport INFINITY, NAN, fabs, log
 
 from klucb._core.family cimport Family, is_ratio, variance_near
-from klucb._core.solver cimport bound
 from klucb._core.threshold cimport first_order, second_order
+from klucb._core.zeros cimport ZEROS_DIVERGENCE, arm_bound, only_zeros
 from klucb._policies.engines.ceilings cimport Node, constant, same_key
 
 # Where the index is convex in the clock, a line holds until it has grown by this fraction.
@@ -53,7 +53,9 @@ cdef class IndexEngine(CeilingEngine):
             line[0] = constant(INFINITY)
             return INFINITY
         threshold = IndexEngine.threshold(self, count)
-        index = bound(family, True, mean, max(threshold, 0.0) / count)
+        index = arm_bound(family, mean, max(threshold, 0.0) / count)
+        if only_zeros(family, mean):  # its index is its mean until this turns positive
+            threshold -= ZEROS_DIVERGENCE * count
 
         # The bounded family's accuracy is relative to its ends.
         if not family.stretched:

@@ -6,6 +6,7 @@ from libc.stdint cimport int64_t
 from klucb._core.family cimport Family, clamp, is_ratio, variance_near
 from klucb._core.solver cimport bound
 from klucb._core.threshold cimport Threshold, arm_level, threshold_at
+from klucb._core.zeros cimport arm_bound
 from klucb._policies.engines.ceilings cimport FAN, NONE, Entry, Line, line_at
 from klucb._policies.index.engine cimport SLACK, Anchor
 
@@ -205,7 +206,6 @@ cdef class LeapingEngine(IndexEngine):
     cdef double index_at(
         self, Py_ssize_t arm, double total, double count, double t
     ) except? -1 nogil:
-        return bound(
-            &self.family, True, clamp(&self.family, total / count),
-            arm_level(&self.settings, count, t),
+        return arm_bound(
+            &self.family, clamp(&self.family, total / count), arm_level(&self.settings, count, t)
         )

@@ -139,21 +139,24 @@ cdef class ThinningEngine(ThompsonEngine):
         if not 0 < x < 1:
             return NAN
         depth += log_beta_density(powers.wins, powers.losses, x)
-        return x if self.uniform() * self.masses[arm] * fabs(slope) < exp(depth) else NAN
+        if self.uniform() * self.masses[arm] * fabs(slope) < exp(depth):
+            return self.score_of(x)
+        return NAN
 
     cdef double from_own_side(self, Py_ssize_t arm) noexcept nogil:
         cdef double x = self.beta(arm)
-        while (x > self.level) != (arm == self.leader):
+        while (x > self.score_of(self.level)) != (arm == self.leader):
             x = self.beta(arm)
         return x
 
     cdef Py_ssize_t choose(self) except -1 nogil:
-        cdef double hazard = self.hazard, best = -INFINITY
+        cdef double hazard = self.hazard, best = -INFINITY, level
         cdef Py_ssize_t arm, winner = self.leader
         if self.leader < 0:
             return ThompsonEngine.choose(self)
         if self.quiet:
             return self.leader
+        level = self.score_of(self.level)
         for arm in range(self.size):
             self.scores[arm], hazard = NAN, hazard - self.hazards[arm]
             if hazard < 0:
@@ -162,10 +165,10 @@ cdef class ThinningEngine(ThompsonEngine):
                 if self.scores[arm] > best:
                     best, winner = self.scores[arm], arm
         if isnan(self.scores[self.leader]):  # it is above the level
-            if best > self.level and best > self.from_own_side(self.leader):
+            if best > level and best > self.from_own_side(self.leader):
                 return winner
             return self.leader
-        for arm in range(0 if best > self.level else self.size):
+        for arm in range(0 if best > level else self.size):
             if isnan(self.scores[arm]):
                 self.scores[arm] = self.from_own_side(arm)
                 if self.scores[arm] > best:

@@ -3,7 +3,7 @@
 cimport numpy as cnp
 from libc.math cimport INFINITY
 
-from klucb._core.solver cimport bound
+from klucb._core.zeros cimport arm_bound
 from klucb._policies.engines.base cimport Engine, checked
 
 cnp.import_array()
@@ -30,4 +30,4 @@ cdef class CallbackEngine(Engine):
     cdef double score(self, Py_ssize_t arm, double to_beat) noexcept nogil:
         if self.counts[arm] == 0:
             return INFINITY
-        return bound(&self.family, True, self.mean(arm), self.levels[arm])
+        return arm_bound(&self.family, self.mean(arm), self.levels[arm])
