@@ -3,7 +3,8 @@
     python examples/serve_sqlite.py
 
 One worker is killed, its visitors come again, and one period is reported twice. Nothing is lost or
-doubled: a visitor's key is a primary key, and `observe` replaces a period's totals.
+doubled: a visitor's key is a primary key, `observe` replaces a period's totals, and `editing`
+lets one job at a time change the test.
 """
 
 import contextlib
@@ -46,22 +47,21 @@ def serve(folder: Path, keys: list[str], pause: float = 0) -> None:
 
 
 def collect(folder: Path, database: sqlite3.Connection, period: int) -> None:
-    """Be the job that reports a period. It keeps nothing in memory between calls."""
-    test = klucb.load(folder / "test.json")
+    """Be the job that reports a period. Any number of them may run at once."""
     (text,) = database.execute("SELECT split FROM splits WHERE period = ?", [period]).fetchone()
-    rows = database.execute(
-        "SELECT arm, sum(reward), count(*) FROM visits WHERE period = ? GROUP BY arm", [period]
-    ).fetchall()
-    sums, counts = ({row[0]: row[i] for row in rows} for i in (1, 2))
-    test.observe(klucb.from_dict(json.loads(text)), sums, counts)
-    klucb.save(test, folder / "test.json")
+    with klucb.editing(folder / "test.json") as test:
+        # Counting under the lock means that no other job can have observed newer totals.
+        rows = database.execute(
+            "SELECT arm, sum(reward), count(*) FROM visits WHERE period = ? GROUP BY arm", [period]
+        ).fetchall()
+        sums, counts = ({row[0]: row[i] for row in rows} for i in (1, 2))
+        test.observe(klucb.from_dict(json.loads(text)), sums, counts)
 
 
 def open_period(folder: Path, database: sqlite3.Connection) -> None:
     """Save the test before the servers can see its new split."""
-    test = klucb.load(folder / "test.json")
-    split = test.split()
-    klucb.save(test, folder / "test.json")
+    with klucb.editing(folder / "test.json") as test:
+        split = test.split()
     text = json.dumps(klucb.to_dict(split))
     database.execute("INSERT INTO splits VALUES (?, ?)", [split.period, text])
 

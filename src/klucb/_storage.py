@@ -255,10 +255,10 @@ def editing(path: Path) -> Iterator[Any]:
     path : str or path-like
         A file that `save` wrote.
 
-    Yields
-    ------
-    Policy, Experiment, SplitTest or Split
-        The object, to change in place.
+    Returns
+    -------
+    context manager
+        It gives the policy, experiment or split test, to change in place.
 
     See Also
     --------
@@ -274,6 +274,7 @@ def editing(path: Path) -> Iterator[Any]:
     >>> klucb.load("policy.json")
     <Thompson(2) at t=2>
     """
+    path = os.path.abspath(path)  # the block may change directory
     with locked(path):
         obj = load(path)
         yield obj

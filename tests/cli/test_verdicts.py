@@ -151,11 +151,19 @@ def test_a_visitor_counts_where_they_first_came_and_a_period_is_a_day(rank, time
     assert "too few visitors each" in notes
 
 
+@pytest.mark.parametrize("flags", ["--delta 0.05", "--control old", "--period date"])
+def test_every_verdict_uses_the_dates(rank, flags):
+    out, _ = rank(RAMP, *flags.split(), form="table")
+    assert "No verdict: drift could explain" in out
+    assert not any(row["best"] or row["beaten"] for row in rank(RAMP, *flags.split())[0].values())
+    better = RAMP.replace("4000,80", "4000,140").replace(",1800", ",2400")
+    assert rank(better, *flags.split())[0]["new"]["best"]
+
+
 def test_what_may_surprise_is_said(rank):
     text = "land,arm,clicks,views\nUS,old,2,50\nUS,new,3,50\nDE,new,3,50\nDE,old,2,50\n"
     assert "'old' in one and 'new' in another" in rank(text, "--group", "land", "--delta", ".1")[1]
     assert "warning" not in rank(text, "--group", "land", "--control", "new")[1]
-    assert "assumed to be fixed" in rank(RAMP, "--period", "date")[1]
     unsure = RAMP.replace("2026-11-02", "1/2/2026").replace("2026-11-27", "2/1/2026")
     assert "in the table's order" in rank(unsure, "--shares", "equal")[1]
 

@@ -48,11 +48,12 @@ def least_mean(periods, signs, wealth, atoms=True, pair=None, full=0):
     weights = [min(1, *(w[arm] / full for arm in pair)) if full else 1 for w, _ in shared]
     shared = list(zip(weights, shared, strict=True))
     visitors = sum(h * len(rewards) for h, (_, x) in shared for rewards in x)
-    scale, bets = 4 / sum(1 / shared[0][1][0][arm] for arm in pair), []
+    scale, bets, fair = 4 / sum(1 / shared[0][1][0][arm] for arm in pair), [], []
     for j, weight in enumerate(STAKES):
+        without_luck = []
         for centre, other in CENTRES.items():
             stake = 0.9 * scale / 2**j
-            log = stake * centre * visitors * sum(signs.values())
+            log, luck = stake * centre * visitors * sum(signs.values()), 0
             for arm, sign in signs.items():
                 steps = np.concatenate(
                     [h * sign * (x[arm] - centre) / w[arm] for h, (w, x) in shared]
@@ -61,7 +62,23 @@ def least_mean(periods, signs, wealth, atoms=True, pair=None, full=0):
                     h * sign * (end - centre) / w[arm] for h, (w, _) in shared for end in (0, 1)
                 )
                 log += gain(steps, bottom, stake, atoms)
+                luck -= sign * sum(n * (price - centre) for n, price in missing(shared, arm))
             bets.append((stake, log + math.log(weight * other / 20_000)))
+            without_luck.append(log - stake * luck)
+        fair.append((stake, max(without_luck) + math.log(weight / 200)))
+    return min(root(x, visitors, wealth) for x in (bets, fair))
+
+
+def missing(shared, arm):
+    """Yield each period's visitors that the arm was short of, times r, and the price of one."""
+    weighted = [(h / w[arm], x[arm]) for h, (w, x) in shared]
+    mean = sum(r * x.sum() for r, x in weighted) / sum(r * len(x) for r, x in weighted)
+    for h, (w, x) in shared:
+        price = (x[arm].sum() + 10 * mean) / (len(x[arm]) + 10)
+        yield h * (sum(map(len, x)) - len(x[arm]) / w[arm]), price
+
+
+def root(bets, visitors, wealth):
     (stakes, logs), low, high = np.transpose(bets), -1, 1
     for _ in range(60):
         mean = (low + high) / 2
@@ -84,11 +101,11 @@ def reported(report, arm):
 def test_differences_and_lifts_are_the_documented_ones(shares, spread, rng):
     test = klucb.SplitTest(3, shares=shares, control=1)
     periods = [serve(test, rng, [0.5, 0.3, 0.2], 100, spread=spread) for _ in range(20)]
-    report, wealth = test.report(0.1), 4 / 0.1
+    report, wealth = test.report(0.1), 4 / (0.1 * 0.95 * 0.8)
     for arm in (0, 2):
         gaps = bounds(periods, arm, 1, wealth)
         assert_allclose(reported(report, arm), gaps, atol=1e-10)
-        bases = [s * least_mean(periods, {1: s}, 10 * wealth, pair=[arm, 1]) for s in (1, -1)]
+        bases = [s * least_mean(periods, {1: s}, 4 * wealth, pair=[arm, 1]) for s in (1, -1)]
         lifts = np.divide.outer(gaps, bases)
         found = report.lift_lower[arm], report.lift_upper[arm]
         assert_allclose(found, [max(lifts.min(), -1), lifts.max()], atol=1e-9)
@@ -112,14 +129,48 @@ def test_a_test_that_changes_compares_arms_where_they_met(rng):
     periods += [serve(test, rng, [0.1, 0, 0.15, 0.4], 2000) for _ in range(2)]
     assert periods[-1][0] == pytest.approx([0.6, 0, 0.15, 0.25])
     report = test.report()
-    for arm, arms in ((1, 3), (2, 3), (3, 4)):
-        assert_allclose(reported(report, arm), bounds(periods, arm, 0, 40 * (arms - 1)), atol=1e-10)
+    for arm, share in ((1, 0.95 / 2), (2, 0.95 / 2), (3, 0.05 / 2)):
+        expected = bounds(periods, arm, 0, 40 / (0.8 * share))
+        assert_allclose(reported(report, arm), expected, atol=1e-10)
     assert_allclose(report.difference, [0, -0.2, 0.05, 0.3], atol=0.07)
     assert (report.best, report.beaten) == (None, [0, 1, 2])  # arm 3 never met arm 1
     history = test.history()
     assert [len(each.arms) for each in history] == [3, 3, 4, 4]
     assert (history[1].to_dict(), history[3].to_dict()) == (before.to_dict(), report.to_dict())
     assert pickle.loads(pickle.dumps(test)).report().to_dict() == report.to_dict()
+
+
+def test_added_arms_share_what_was_kept_back(rng):
+    """The first two to be added come together, and pool 1 / 2 and 1 / 6. The third has 1 / 12."""
+    test = klucb.SplitTest(2)
+    periods = [serve(test, rng, [0.3] * 2, 200)]
+    for arms in ([2, 3], [4]):
+        for arm in arms:
+            test.add_arm(arm)
+        periods.append(serve(test, rng, [0.3] * len(test.arms), 900))
+    spent = {1: 0.95 * 0.98, 2: 0.05 / 3 * 0.8, 3: 0.05 / 3 * 0.8, 4: 0.05 / 12 * 0.8}
+    for arm, share in spent.items():
+        expected = bounds(periods, arm, 0, 40 / share)
+        assert_allclose(reported(test.report(), arm), expected, atol=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("sums", "counts"), [([412, 389], [10_300, 9700]), ([19, 22], [3014, 2736])]
+)
+def test_uneven_counts_alone_prove_nothing(sums, counts):
+    test = klucb.SplitTest(2)
+    test.observe(test.split(), sums, counts)
+    report = test.report()
+    assert (report.best, report.beaten, report.mismatch) == (None, [], None)
+    assert report.difference_lower[1] < 0 < report.difference_upper[1]
+    assert "No verdict: the differences rest on counts that are uneven" in str(report)
+
+
+def test_a_lift_has_the_sign_of_its_difference():
+    test = klucb.SplitTest(2, family=klucb.Bounded(low=-20, high=0))
+    test.observe(test.split(), [-100_000, -50_000], [10_000, 10_000])
+    report = test.report()
+    assert 0.4 < report.lift_lower[1] < report.lift[1] == 0.5 < report.lift_upper[1] < 0.6
 
 
 def test_an_arm_that_rests_unbeaten_holds_up_the_verdict():
@@ -163,7 +214,8 @@ def test_with_no_floor_a_verdict_outlasts_tiny_shares(rng):
     test = klucb.SplitTest(2, shares="adaptive", floor=0)
     periods = [serve(test, rng, [0.04, 0.14], 2000) for _ in range(5)]
     assert periods[-1][0][0] < 1e-6
-    assert_allclose(reported(test.report(), 1), bounds(periods, 1, 0, 40, full=0.1), atol=1e-10)
+    expected = bounds(periods, 1, 0, 40 / (0.95 * 0.98), full=0.1)
+    assert_allclose(reported(test.report(), 1), expected, atol=1e-10)
     test.split("equal")
     assert klucb.from_dict(klucb.to_dict(test)).report().best == test.report().best == 1
 
@@ -215,14 +267,14 @@ def test_the_claims(minimize):
     report = test.report(margin=0.4)
     assert (report.best, report.better, report.beaten) == (None, ["c", "d"], ["a", "b", "e"])
     assert (report.equivalent, test.report(margin=0.1).equivalent) == (["b"], [])
-    assert_allclose(report.lift, [0, -0.005, -0.5, -0.5, 0.5])
+    assert_allclose(report.lift, np.array([0, 0.005, 0.5, 0.5, -0.5]) * (-1) ** minimize)
     assert (report.lift_lower[1:] < report.lift[1:]).all()
     assert (report.lift[1:] < report.lift_upper[1:]).all()
 
 
 def test_beaten_allows_for_every_pair():
     test = klucb.SplitTest(4)
-    rewards = [np.arange(300.0) < wins for wins in (150, 170, 125, 150)]
+    rewards = [np.arange(300.0) < wins for wins in (150, 178, 122, 150)]
     test.observe(test.split(), [x.sum() for x in rewards], [300] * 4)
     periods, low, high = [([0.25] * 4, [1.0 * x for x in rewards])], 1, 1e9
     for _ in range(25):
@@ -230,7 +282,8 @@ def test_beaten_allows_for_every_pair():
         low, high = (
             (wealth, high) if least_mean(periods, {1: 1, 2: -1}, wealth) > 0 else (low, wealth)
         )
-    assert [test.report(12 / wealth * x).beaten for x in (0.999, 1.001)] == [[], [2]]
+    delta = 12 / (0.95 * 0.2) / wealth
+    assert [test.report(delta * x).beaten for x in (0.999, 1.001)] == [[], [2]]
 
 
 def test_a_lift_over_a_mean_that_may_be_0_is_unbounded():

@@ -56,7 +56,10 @@ def test_the_report_reads_well():
     assert old.split()[:4] == ["old", "1000", "0", "0.1"]
     assert verdict == r"new\nline is the best at 95% confidence."
     experiment.add_arm("third")
-    assert str(experiment.report(0.01)).endswith("No arm is the best yet at 99% confidence.")
+    *_, verdict, advice = str(experiment.report(0.01)).splitlines()
+    assert verdict == "No arm is the best yet at 99% confidence."
+    assert 'SplitTest(shares="adaptive"), or a policy that stops' in advice
+    assert klucb.Experiment(klucb.TrackAndStop(2)).report().advice is None
 
 
 def test_removing_an_arm_does_not_narrow_the_others():
@@ -115,7 +118,7 @@ def least_loss(sums, counts, gap):
 )
 def test_a_difference_ends_where_the_pairwise_test_does(sums, counts):
     report = report_of([*sums, 0], [*counts, 0])
-    budget = float(math.log(2 / 0.05) + sum(map(oracles.toll, sums, counts)))
+    budget = float(math.log(2 / (0.95 * 0.05)) + sum(map(oracles.toll, sums, counts)))
     for gap in (report.difference_lower[1], report.difference_upper[1]):
         assert float(least_loss(sums, counts, mpmath.mpf(gap))) == pytest.approx(budget, rel=1e-7)
     assert (report.difference_lower[0], report.difference_upper[0]) == (0, 0)
@@ -130,6 +133,7 @@ def test_a_difference_ends_where_the_pairwise_test_does(sums, counts):
 def test_the_verdict_comes_at_the_pairwise_threshold():
     sums, counts = [96, 171], [2400, 2350]
     delta = float(mpmath.exp(sum(map(oracles.toll, sums, counts)) - least_loss(sums, counts, 0)))
+    delta /= 0.95  # the rest is kept for arms that are added
     assert [report_of(sums, counts, delta * x).best for x in (1 + 1e-9, 1 - 1e-9)] == [1, None]
     assert delta < 0.05
 

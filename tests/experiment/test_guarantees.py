@@ -1,9 +1,9 @@
-"""The simulations of scripts/verdicts.py, in smaller numbers."""
+"""The simulations of scripts/verdicts.py and scripts/premises.py, in smaller numbers."""
 
 import numpy as np
 import pytest
 
-from scripts import verdicts
+from scripts import premises, verdicts
 
 pytestmark = pytest.mark.slow
 
@@ -20,3 +20,10 @@ def test_each_kind_of_error_is_rare_however_the_means_drift(case, rng):
     made = np.sum([verdicts.errors(case, rng) for _ in range(150)], axis=0)
     assert made.max() <= verdicts.DELTA * 150
     assert made[-1] <= 1
+
+
+@pytest.mark.parametrize("case", premises.CASES)
+def test_equal_arms_are_seldom_told_apart_when_a_premise_breaks(case, rng):
+    plays = list(premises.CASES[case].values())
+    claims = sum(premises.ever_claims(plays[test % len(plays)](rng)) for test in range(30))
+    assert claims <= 2  # over 5% of 30

@@ -106,28 +106,45 @@ def test_a_uuid_is_its_text():
     assert [split.arm(key) for key in keys] == [documented_arm(split, key) for key in keys]
 
 
-@pytest.mark.filterwarnings("ignore:counts of")
 def test_only_the_latest_totals_of_each_period_count(rng):
     test = klucb.SplitTest(3, shares="adaptive", seed=0)
     periods = [serve(test, rng, [0.1, 0.12, 0.1], 500) for _ in range(40)]
     expected = test.report().to_dict()
     for place in rng.permutation(40):
-        test.observe(periods[place][0], [1e14, 0, 0], [1e15, 0, 1])
+        test.observe(periods[place][0], [1e14, 0, 0], [1e15, 0, 1], replace=True)
         assert test.report().mismatch
-        with pytest.warns(UserWarning, match=f"counts of 0 in period {place} fall from 1e\\+15"):
-            test.observe(*periods[place])
+        test.observe(*periods[place], replace=True)
     assert test.report().to_dict() == expected
 
 
-@pytest.mark.filterwarnings("error")
-def test_stale_totals_are_warned_of_before_they_replace_any():
+@pytest.mark.parametrize(
+    ("sums", "counts", "message"),
+    [
+        ([160, 150], [4000, 3900], "counts of 'b' in period 0 cannot follow the 4000 .* got 3900"),
+        ([100, 160], [4000, 4000], "sums of 'a' in period 0 cannot follow the 160 .* got 100"),
+        ([100, 170], [4100, 4100], "sums of 'a'"),
+        ({}, {}, "counts of 'a'"),
+    ],
+)
+def test_stale_totals_are_refused_unless_they_are_a_correction(sums, counts, message):
     test = klucb.SplitTest(["a", "b"])
     split = test.split()
-    for counts in ([5, 5], [5, 9], [5, 9]):
-        test.observe(split, [1, 1], counts)
-    with pytest.raises(UserWarning, match="counts of 'b' in period 0 fall from 9 to 5"):
-        test.observe(split, [1, 1], [6, 5])
-    assert test.report().counts.tolist() == [5, 9]
+    for totals in ([150, 150], [160, 160], [160 + 1e-13, 160], [160, 160]):
+        test.observe(split, totals, [4000, 4000])
+    before = klucb.to_dict(test)
+    with pytest.raises(ValueError, match=message + ".*replace=True"):
+        test.observe(split, sums, counts)
+    assert klucb.to_dict(test) == before
+    test.observe(split, sums, counts, replace=True)
+    assert test.report().counts.tolist() == list(counts or [0, 0])
+
+
+def test_sums_may_fall_by_what_new_visitors_can_pay():
+    test = klucb.SplitTest(1, family=klucb.Bounded(low=-2, high=1))
+    test.observe(split := test.split(), [5], [10])
+    test.observe(split, [-15], [20])
+    with pytest.raises(ValueError, match="sums of 0"):
+        test.observe(split, [-18], [21])
 
 
 def test_the_alarm_sounds_at_a_wealth_of_a_thousand():
@@ -146,7 +163,6 @@ def test_the_alarm_sounds_at_a_wealth_of_a_thousand():
     assert found == {False, True}
 
 
-@pytest.mark.filterwarnings("ignore:counts of")
 def test_counts_that_do_not_fit_withhold_the_verdict():
     test = klucb.SplitTest(["a", "b"])
     first, second = test.split(), test.split()
@@ -156,7 +172,7 @@ def test_counts_that_do_not_fit_withhold_the_verdict():
     test.observe(second, [100, 900], [5900, 5000])  # the totals now balance
     assert "5000 in period 0, where about 5450" in test.report().mismatch.replace("5900", "5000")
     for split in (first, second):
-        test.observe(split, [100, 900], [5000, 5050])
+        test.observe(split, [100, 900], [5000, 5050], replace=True)
     assert (test.report().best, test.report().mismatch) == ("b", None)
 
 
@@ -204,7 +220,6 @@ def test_bad_settings(options, message):
 
 
 @pytest.mark.parametrize("shares", ["equal", "adaptive", SHARES], ids=str)
-@pytest.mark.filterwarnings("ignore:counts of")
 def test_a_saved_test_goes_on_alike(shares, rng, tmp_path):
     test = klucb.SplitTest(list(SHARES), shares=shares)
     assert (test.report().best, test.report().mismatch) == (None, None)
@@ -213,7 +228,7 @@ def test_a_saved_test_goes_on_alike(shares, rng, tmp_path):
     klucb.save(test, tmp_path / "test.json")
     outcomes = []
     for twin in (klucb.load(tmp_path / "test.json"), pickle.loads(pickle.dumps(test)), test):
-        twin.observe(split, {7: 1}, {7: 2})
+        twin.observe(split, {7: 1}, {7: 2}, replace=True)
         outcomes.append((twin.split(), json.dumps(twin.report().to_dict(), allow_nan=False)))
     assert outcomes[0] == outcomes[1] == outcomes[2]
 

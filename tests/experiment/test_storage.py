@@ -1,8 +1,10 @@
 import copy
 import json
 import os
+import pathlib
 import pickle
 import sys
+import tempfile
 import threading
 
 import numpy as np
@@ -151,11 +153,13 @@ def test_a_failed_save_leaves_the_previous_file(action, killed, tmp_path):
     done = python("-c", script, path, check=False)
     assert done.returncode < 0 if killed else "OSError" in done.stderr
     assert klucb.load(path).arms == (0, 1)
-    assert killed or os.listdir(tmp_path) == ["state.json"]
+    if killed:
+        klucb.save(klucb.KLUCB(3), path)  # the next save clears up
+    assert os.listdir(tmp_path) == ["state.json"]
 
 
 AS_USER = """
-import klucb, os, sys
+import filelock, klucb, os, sys
 save, policy = klucb.save, klucb.KLUCB(3)
 os.chdir(sys.argv[1])
 if os.getuid() == 0:
@@ -167,10 +171,12 @@ as_root = pytest.mark.skipif(getattr(os, "getuid", str)() != 0, reason="needs tw
 
 
 @pytest.fixture
-def existing(tmp_path):
-    klucb.save(klucb.KLUCB(2), tmp_path / "state.json")
-    tmp_path.chmod(0o777)
-    return tmp_path / "state.json"
+def existing():
+    with tempfile.TemporaryDirectory() as folder:  # another user can reach this, unlike tmp_path
+        path = pathlib.Path(folder, "state.json")
+        klucb.save(klucb.KLUCB(2), path)
+        path.parent.chmod(0o777)
+        yield path
 
 
 @posix
@@ -189,13 +195,13 @@ def test_root_leaves_a_file_with_its_owner(existing):
     assert (status.st_uid, status.st_gid, status.st_mode & 0o777) == (12345, 54321, 0o600)
 
 
-@posix
-@pytest.mark.parametrize("folder_mode", [0o777, 0o555])
-def test_a_writable_file_is_written_whoever_owns_it_or_its_folder(folder_mode, existing):
+@as_root
+@pytest.mark.parametrize(("folder_mode", "cause"), [(0o777, "another user"), (0o555, "read-only")])
+def test_a_file_that_could_only_be_written_in_place_is_refused(folder_mode, cause, existing):
     existing.chmod(0o666)
     existing.parent.chmod(folder_mode)
-    python("-c", AS_USER, existing.parent)
-    assert (klucb.load(existing).arms, existing.stat().st_uid) == ((0, 1, 2), os.getuid())
+    assert cause in python("-c", AS_USER, existing.parent, check=False).stderr
+    assert klucb.load(existing).arms == (0, 1)
     assert os.listdir(existing.parent) == ["state.json"]
 
 

@@ -40,8 +40,8 @@ def test_the_weights_meet_the_conditions_of_the_optimum(family, rng):
         assert weights.sum() == pytest.approx(1, abs=1e-14)
 
 
-def is_proven(evidence, sums, counts, arms, family):
-    level = math.log((arms - 1) / 0.1)
+def is_proven(evidence, sums, counts, pairs, family, share=0.95):
+    level = math.log(pairs / (0.1 * share))
     if family is None:
         return evidence > level + sum(map(oracles.toll, sums, counts))
     slices = [math.floor(math.log(n, 1.25)) for n in counts]
@@ -68,13 +68,15 @@ def test_track_and_stop_follows_the_papers_rules(threshold, family, rng):
             pair = [0, rival]
             evidence = np.dot(counts[pair], pooled(counts, sums / counts, rival, family))
             beaten.append(
-                is_proven(evidence, sums[pair], counts[pair], 3, family)
+                is_proven(evidence, sums[pair], counts[pair], 2, family)
                 if threshold == "proven"
                 else evidence > math.log((math.log(draws + 1) + 1) / 0.1)
             )
         assert policy.done == all(beaten)
     twin = klucb.from_dict(klucb.to_dict(policy))
-    assert (twin.done, twin.best, klucb.Experiment(twin).assign(3)) == (True, [0], [0] * 3)
+    assert (twin.done, twin.best, twin.select()) == (True, [0], 0)
+    if family is None:  # in other families a report is slower, and an experiment waits for it
+        assert klucb.Experiment(twin).assign(3) == [0] * 3
 
 
 def two_left_of_fifty(kind, **options):
@@ -100,9 +102,33 @@ def test_after_a_removal_a_verdict_allows_for_every_pair(resumed, family):
         policy.add_counts([1, 0], [1, 1])
         sums, counts = policy.sums, policy.counts
         evidence = np.dot(counts, pooled(counts, sums / counts, 1, family))
-        assert policy.done == is_proven(evidence, sums, counts, 1 + math.comb(50, 2), family)
+        assert policy.done == is_proven(evidence, sums, counts, math.comb(50, 2), family, 0.05 / 2)
         if family is None:
             assert (klucb.Experiment(policy).report(0.1).best == 0) == policy.done
+
+
+@pytest.mark.parametrize("resumed", RESUMED)
+def test_an_added_arm_spends_what_was_kept_back(resumed):
+    searches = [kind(1, delta=0.1) for kind in (klucb.TrackAndStop, klucb.KLLUCB)]
+    for policy in searches:
+        policy.update(0, 1)
+        policy.add_arm(1)
+        policy.update(1, 0)
+    (tracking, lucb), rounds = (
+        map(resumed, searches),
+        klucb.to_dict(searches[1])["memory"]["rounds"],
+    )
+    while not tracking.done:
+        tracking.add_counts([1, 0], [1, 1])
+        sums, counts = tracking.sums, tracking.counts
+        evidence = np.dot(counts, pooled(counts, sums / counts, 1))
+        assert tracking.done == is_proven(evidence, sums, counts, 1, None, 0.05 / 2)
+        assert (klucb.Experiment(tracking).report(0.1).best == 0) == tracking.done
+    while not lucb.done:
+        lucb.update_many([0, 1], [1, 0])
+        rounds += 1
+        log_z = math.log(405.5 * 2 * rounds**1.1 / (0.1 * 0.05 / 2))
+        assert lucb.done == ((log_z + math.log(log_z)) / lucb.counts[0] <= math.log(2))
 
 
 @pytest.mark.parametrize("resumed", RESUMED)

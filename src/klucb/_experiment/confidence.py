@@ -90,12 +90,11 @@ def confidence_sequence(
 
 def own_intervals(
     totals: Totals, arms: Any, share: Any, delta: float, family: Family
-) -> tuple[Floats, Floats, Floats]:
-    """Return a report's means and their bounds, which may spend this share of `delta`."""
+) -> tuple[Floats, Floats]:
+    """Return a report's bounds on its means, which may spend this share of `delta`."""
     if family.range[1] < math.inf:  # these spend sqrt(pi) / 2 of what they are given, which is less
         share = share / share_of_delta(0)
-    means = means_of(totals.sums, totals.counts, family)
-    return means, *intervals(totals, arms / share, delta, family)
+    return intervals(totals, arms / share, delta, family)
 
 
 def intervals(totals: Totals, arms: Any, delta: float, family: Family) -> tuple[Floats, Floats]:

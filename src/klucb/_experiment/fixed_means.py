@@ -20,6 +20,7 @@ from klucb._experiment.question import Comparison, Course, Doubts, Marks, Questi
 from klucb._experiment.report import loose_differences
 from klucb._experiment.tallies import deviations, tallied
 from klucb._experiment.totals import Totals
+from klucb._indices.totals import means_of
 from klucb.families import Family
 
 DRIFT = (
@@ -43,12 +44,13 @@ def leaders_of(scores: Floats, groups: Places) -> Places:
 def by_means(totals: Totals, course: Course, asked: Question) -> Doubts:
     """Compare the arms as if their means were fixed, and then allow for each doubt."""
     groups, controls, family, delta = asked[:4]
-    sizes, share = np.bincount(groups), share_of_delta(course.added)
-    arms = sizes[groups] + course.removed
-    own = means, lower, upper = own_intervals(totals, arms, share, delta, family)
+    sizes, means = np.bincount(groups), means_of(totals.sums, totals.counts, family)
     leaders = leaders_of(-means if asked.minimize else means, groups)
     costs = np.array([pair_cost(size, course.added, course.removed) for size in sizes.tolist()])
-    levels = costs[groups] - math.log(delta)
+    levels, share = costs[groups] - math.log(delta), share_of_delta(course.added)
+    cases = _completed(totals, means, course.pending, family)
+    lowers, uppers = own_intervals(cases, sizes[groups] + course.removed, share, delta, family)
+    own = _, lower, upper = means, lowers[0], uppers[0]
     if family.range[1] == math.inf:
         gaps, base = loose_differences(own, controls), [row[controls] for row in own]
         beaten = lower > upper[leaders] if asked.minimize else upper < lower[leaders]
@@ -57,18 +59,17 @@ def by_means(totals: Totals, course: Course, asked: Question) -> Doubts:
         found = _in_pairs(own, totals.counts, leaders, levels, asked)
     doubts, others = [("", found)], np.array([controls, leaders])
     if course.tallies:
-        found = _guarded(found, course.tallies(others)[np.newaxis], levels, leaders, asked)
+        found = _guarded(found, course.tallies(others), levels, leaders, asked)
         doubts.append((DRIFT, found))
-    if course.pending is not None and course.pending.any():
-        ends = _completed(totals, means, course.pending, family)
+    if len(cases.sums) > 1:
+        wider = _, lower, upper = _hull(own, lowers[1], uppers[2])
+        found = found._replace(own=wider, base=_hull(found.base, lower[controls], upper[controls]))
         # Late high rewards make a busy arm look worse, so a policy evens that out by pulling it
         # less. It cannot for an added arm, whose pulls are all recent.
-        cases = ends.sums if course.added else ends.sums[:1]
-        tallies = np.array([tallied(sums, ends.counts, others, family) for sums in cases])
-        _, (least, _), (_, most) = own_intervals(ends, arms, share, delta, family)
-        base = _hull(found.base, least[controls], most[controls])
-        found = found._replace(own=_hull(own, least, most), base=base)
-        doubts.append((PENDING, _guarded(found, tallies, levels, leaders, asked)))
+        for case in (1, 2) if course.added else (1,):
+            tallies = tallied(cases.sums[case], cases.counts[case], others, family)
+            found = _guarded(found, tallies, levels, leaders, asked)
+        doubts.append((PENDING, found))
     return doubts
 
 
@@ -103,18 +104,18 @@ def _in_pairs(
 def _guarded(
     found: Comparison, tallies: Floats, levels: Floats, leaders: Places, asked: Question
 ) -> Comparison:
-    """Keep only what each of these tallies, against the controls and the leaders, bears out."""
-    (low, high), (weight, excess, noise) = asked.family.range, np.moveaxis(tallies, -1, 0)
+    """Keep only what these tallies, against the controls and against the leaders, bear out."""
+    (low, high), (weight, excess, noise) = asked.family.range, tallies.transpose(2, 0, 1)
     growth = np.log1p(weight / _TUNED_WEIGHT)
     reach = noise * np.sqrt(2 * levels + growth)
     with np.errstate(invalid="ignore"):  # arms that never met leave NaN, and so the widest bounds
-        least = np.fmax((excess - reach)[:, 0] / weight[:, 0], low - high).min(axis=0)
-        most = np.fmin((excess + reach)[:, 0] / weight[:, 0], high - low).max(axis=0)
-    behind = excess[:, 1] if asked.minimize else -excess[:, 1]
-    beaten = found.beaten & (behind > reach[:, 1]).all(axis=0)
-    # A verdict must pass against every arm, so there is no need to allow for their number.
-    clear = behind > noise[:, 1] * np.sqrt(growth[:, 1] - 2 * math.log(asked.delta))
-    best = found.best & _winners(leaders, clear.all(axis=0), asked.groups)
+        least = np.fmax((excess[0] - reach[0]) / weight[0], low - high)
+        most = np.fmin((excess[0] + reach[0]) / weight[0], high - low)
+    behind, best = excess[1] if asked.minimize else -excess[1], found.best
+    if best.any():  # it must pass against every arm, so there is no need to allow for their number
+        clear = behind > noise[1] * np.sqrt(growth[1] - 2 * math.log(asked.delta))
+        best = best & _winners(leaders, clear, asked.groups)
+    beaten = found.beaten & (behind > reach[1])
     return Comparison(found.own, _hull(found.gaps, least, most), found.base, beaten, best)
 
 
@@ -122,19 +123,20 @@ def _hull(rows: Sequence[Floats], least: Floats, most: Floats) -> Sequence[Float
     return rows[0], np.minimum(rows[1], least), np.maximum(rows[2], most)
 
 
-def _completed(totals: Totals, means: Floats, pending: Floats, family: Family) -> Totals:
-    """Return the totals with every pending reward low, and with every one high.
+def _completed(totals: Totals, means: Floats, pending: Floats | None, family: Family) -> Totals:
+    """Return a row of the totals. If any rewards are pending, add rows with them low, and high.
 
     Those are the ends of the range. Where it has none, the highest share f of exponential rewards
     has a mean that is log(1 / f) deviations above that of all. No Gaussian tail is further out.
     """
-    (low, high), counts = family.range, totals.counts
+    (sums, counts, slack), (low, high) = totals, family.range
+    if pending is None or not pending.any():
+        return Totals(sums[np.newaxis], counts[np.newaxis], slack)
+    ends: tuple[Floats | float, Floats | float] = low, high
     if high == math.inf:
-        pending = pending * (counts > 0)  # such an arm's bounds are the widest already
+        pending, means = pending * (counts > 0), np.nan_to_num(means)  # no mean, and so no bounds
         odds = np.maximum(counts, 1) / np.maximum(pending, 1)
-        means = np.nan_to_num(means)
         reach = deviations(means, family) * (1 + np.log(2 + odds + 1 / odds))
-        ends = np.array([means - reach if low == -math.inf else 0 * means, means + reach])
-    else:
-        ends = np.array([[low], [high]])
-    return Totals(totals.sums + pending * ends, counts + pending, totals.slack)
+        ends = means - reach if low == -math.inf else low, means + reach
+    rows = [sums, *(sums + pending * end for end in ends)]
+    return Totals(np.array(rows), np.array([counts, *[counts + pending] * 2]), slack)

@@ -43,16 +43,17 @@ def judge(totals: Totals, history: Ledger | Course, question: Question) -> Findi
         doubts, misfit = by_means(totals, history, question), None
     if question.void:
         doubts = [(question.void, _nothing(doubts[-1][1], question))]
-    found, claims = doubts[-1][1], [_claims(comparison, question) for _, comparison in doubts]
-    # A doubt can only take claims away. Name the last that did.
-    steps = zip(doubts[1:], claims, claims[1:], strict=False)
-    causes = [cause for (cause, _), before, after in steps if (before != after).any()]
+    withheld, found = question.void, doubts[0][1]
+    claims = _claims(found, question)
+    for cause, found in doubts[1:]:
+        if claims.any() and (claims != (left := _claims(found, question))).any():
+            withheld, claims = cause, left  # a doubt can only take claims away
     estimates = dict(zip(("means", "lower", "upper"), found.own, strict=True))
     estimates |= against_controls(found.gaps, found.base, question.controls)
     if question.family.range[0] >= 0:  # no arm can lose more than all
         np.maximum(estimates[LIFTS[1]], -1, out=estimates[LIFTS[1]])
-    marks = dict(zip(("best", *CLAIMS), claims[-1], strict=True))
-    return Findings(estimates, marks, misfit, causes[-1] if causes else question.void)
+    marks = dict(zip(("best", *CLAIMS), claims, strict=True))
+    return Findings(estimates, marks, misfit, withheld)
 
 
 def _nothing(found: Comparison, asked: Question) -> Comparison:

@@ -15,6 +15,7 @@ from klucb._experiment.confidence import own_intervals
 from klucb._experiment.periods import Ledger, Places
 from klucb._experiment.question import Comparison, Doubts, Question
 from klucb._experiment.totals import Totals
+from klucb._indices.totals import means_of
 from klucb._support.text import cell
 
 UNEVEN = (
@@ -50,8 +51,9 @@ def by_shares(totals: Totals, ledger: Ledger, asked: Question) -> tuple[Doubts, 
     (low, high), sign, sizes = family.range, -1 if asked.minimize else 1, np.bincount(groups)
     levels, added = _levels(ledger.parts, groups, sizes, delta)
     share = np.array([*map(share_of_delta, added.tolist())])[groups]
-    own = own_intervals(totals, sizes[groups], share, delta, family)
-    order = np.lexsort((-sign * own[0], groups))
+    means = means_of(totals.sums, totals.counts, family)
+    own = means, *own_intervals(totals, sizes[groups], share, delta, family)
+    order = np.lexsort((-sign * means, groups))
     overall = alarms(totals.counts - ledger.due[0], ledger.due[1])
     surprise = np.bincount(groups, overall + ledger.alarm) / (2 * sizes)
     unfit = surprise * FALSE_ALARM >= 1
@@ -61,7 +63,7 @@ def by_shares(totals: Totals, ledger: Ledger, asked: Question) -> tuple[Doubts, 
         rows, beaten, best = settle(ledger.parts, levels, order, [*sizes], controls, sign, wary)
         for row, widest in ((1, -1), (2, 1), (4, 0), (5, 1)):
             rows[row, void] = widest
-        rows[0, np.isnan(own[0])] = np.nan
+        rows[0, np.isnan(means)] = np.nan
         rows *= high - low
         return Comparison(own, list(rows[:3]), list(low + rows[3:]), beaten & ~void, best & ~void)
 

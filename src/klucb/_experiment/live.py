@@ -310,7 +310,8 @@ class Experiment(Generic[AnyL]):
             stretches, sums, counts = self._so_far()
             arms, tallies = stretches.arms, partial(stretches.against, sums, counts, family)
             pending = np.array([self._pending[arm] for arm in arms], float)
-            course = Course(tallies, pending, handle.added, handle.removed)
+            ordered = stretches.counts.any()  # or else all the rewards are of one stretch
+            course = Course(tallies if ordered else None, pending, handle.added, handle.removed)
         question = Question.of_one(len(arms), 0, family, delta)
         if handle.forgets:
             question = question._replace(void=_FORGETS)

@@ -51,14 +51,14 @@ def tallied(sums, counts, others, family, earlier=None):
     cdef const Family* form = family_of(family)
     cdef cnp.ndarray paid = plain(sums, cnp.NPY_DOUBLE), pulls = plain(counts, cnp.NPY_DOUBLE)
     cdef cnp.ndarray places = plain(others, cnp.NPY_INTP)
-    cdef Py_ssize_t rows = places.shape[0], arms = places.shape[1], stretch, row, a, b
+    cdef Py_ssize_t rows = places.shape[0], arms = places.shape[1], row, a, b
     cdef cnp.ndarray out = np.zeros((rows, arms, 3)) if earlier is None else np.array(earlier)
     assert out.size == 3 * places.size and paid.size == pulls.size
     cdef const double* s = <double*>cnp.PyArray_DATA(paid)
     cdef const double* n = <double*>cnp.PyArray_DATA(pulls)
     cdef Tally* tally
     cdef double both, weight, spread
-    for stretch in range(cnp.PyArray_SIZE(pulls) // arms):
+    for _ in range(cnp.PyArray_SIZE(pulls) // arms):
         for row in range(rows):
             for a in range(arms):
                 b = (<cnp.npy_intp*>cnp.PyArray_DATA(places))[row * arms + a]

@@ -96,7 +96,7 @@ cdef class Batches:
             PyDict_SetItem(pending, policy.labels[arm], <long long>planner.pending[arm] + 1)
             return [policy.labels[arm]]
 
-    def plan(self, pending, Py_ssize_t n, bint searching):
+    def plan(self, pending, Py_ssize_t n, bint searching=False):
         """Return the positions of n more pulls. The caller holds the policy's lock.
 
         If `searching`, these and `one_more`'s are planned as if a search had not stopped.

@@ -62,7 +62,7 @@ class Handle:
 
     @property
     def stopped_at(self) -> float | None:
-        """The delta, if the policy is a search that has stopped by the same test as a report's."""
+        """The delta, if the policy is a search for the best arm that has stopped with a proof."""
         policy = self._policy
         if policy._kind is not registry.TrackAndStop or not policy._engine.done:
             return None

@@ -1,7 +1,7 @@
 """How a batch is shared among the arms while rewards are pending, live or in a simulation.
 
-An arm with no reward yet gets an equal share, and one whose pulls may be lost gets a few. A stand-in
-plays out the rest, with a guess in place of each pending reward.
+An arm with no reward yet gets an equal share, and one whose pulls may be lost gets a few. A
+stand-in plays out the rest, with a guess in place of each pending reward.
 """
 
 import numpy as np
