@@ -81,19 +81,25 @@ def joined(make: Any, every: int, rng: np.random.Generator) -> Reports:
         yield experiment.report(DELTA)
 
 
-def unevenly_late(make: Any, first: int, rate: float, rng: np.random.Generator) -> Reports:
+def unevenly_late(make: Any, first: int, rate: Rate, rng: np.random.Generator) -> Reports:
     """One outcome is recorded at once, and the other 5,000 visitors later. An arm joins late."""
     experiment = klucb.Experiment(make(2, seed=rng.integers(2**62)))
     waiting: collections.deque[Any] = collections.deque()
     for batch in range(BATCHES):
         if batch == 90:
             experiment.add_arm(2)
-        arms, soon = np.array(experiment.assign(250)), (rng.random(250) < rate) == first
+        arms, soon = (
+            np.array(experiment.assign(250)),
+            (rng.random(250) < rate(batch / BATCHES)) == first,
+        )
         experiment.record_many(arms[soon], np.full(soon.sum(), first))
         waiting.append(arms[~soon])
         if len(waiting) > 20:
             experiment.record_many(late := waiting.popleft(), np.full(late.size, 1 - first))
         yield experiment.report(DELTA)
+    for late in waiting:
+        experiment.record_many(late, np.full(late.size, 1 - first))
+    yield experiment.report(DELTA)
 
 
 # For each kind of breach, its variants.
@@ -125,8 +131,11 @@ CASES: dict[str, dict[str, Callable[..., Reports]]] = {
         for case, play in {
             "an arm is added after a jump": lambda make, rng: joined(make, BATCHES, rng),
             "25 challengers in an experiment": lambda make, rng: joined(make, 4, rng),
-            "successes report first": lambda make, rng: unevenly_late(make, 1, 0.05, rng),
-            "failures report first": lambda make, rng: unevenly_late(make, 0, 0.3, rng),
+            "successes report first": lambda make, rng: unevenly_late(make, 1, lambda x: 0.05, rng),
+            "that, and a jump": lambda make, rng: unevenly_late(make, 1, RATES["jump"], rng),
+            "that, and a cycle": lambda make, rng: unevenly_late(make, 1, RATES["cycle"], rng),
+            "failures report first": lambda make, rng: unevenly_late(make, 0, lambda x: 0.3, rng),
+            "that, and a ramp": lambda make, rng: unevenly_late(make, 0, RATES["ramp"], rng),
         }.items()
     },
 }
@@ -142,7 +151,7 @@ def ever_claims(reports: Reports) -> bool:
 
 
 if __name__ == "__main__":
-    count, generator = int(sys.argv[1]) if sys.argv[1:] else 400, np.random.default_rng(0)
+    count, generator = int(sys.argv[1]) if sys.argv[1:] else 200, np.random.default_rng(0)
     for case, variants in CASES.items():
         rates = {
             name: np.mean([ever_claims(play(generator)) for _ in range(count)])

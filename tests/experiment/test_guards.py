@@ -79,6 +79,19 @@ def test_an_arm_that_joins_after_a_rise_meets_only_later_rewards():
     assert (experiment.report().best, experiment.report().beaten) == (None, [])
 
 
+@pytest.mark.parametrize("size", [3, 40])
+def test_the_arms_that_stay_keep_their_tallies(size):
+    sums = np.array([100] * (size - 1) + [130])
+    experiment = fed([(sums, [1000] * size)] * 3, size)
+    experiment.remove_arm(1)
+    twin = klucb.from_dict(klucb.to_dict(experiment))
+    for each in (experiment, twin) * 9:
+        each.assign(0)
+        each.policy.add_counts(np.delete(sums, 1), [1000] * (size - 1))
+    assert experiment.report().best == size - 1
+    assert klucb.to_dict(experiment) == klucb.to_dict(twin)
+
+
 def test_an_arm_that_returns_starts_afresh():
     experiment = fed([([100, 900], [1000, 1000]), ([0, 0], [0, 0])])
     experiment.remove_arm(1)
@@ -97,7 +110,7 @@ def test_many_arms_take_memory_in_proportion_and_a_late_leader_can_win():
         experiment.assign(0)
         experiment.policy.add_counts(sums, [100] * size)
         sizes.append(len(klucb.to_dict(experiment).get("stretches", {}).get("tallies", [])))
-    assert max(sizes) == sizes[-1] == 4 * size * 3
+    assert max(sizes) == sizes[-1] == 2 * 4 * size * 3
     assert experiment.report().best == 299
 
 
@@ -135,7 +148,7 @@ def test_pending_pulls_that_may_be_failures_hold_up_a_verdict():
     report = (experiment := klucb.from_dict(state)).report()
     assert (report.best, report.beaten) == (None, [])
     assert report.lower[1] < 0.05
-    assert "No verdict: the pending pulls could explain" in str(report)
+    assert "No verdict: late or pending rewards could explain" in str(report)
     experiment.cancel(1, 5000)
     assert (experiment.report().best, experiment.report().withheld) == (1, None)
 

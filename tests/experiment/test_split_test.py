@@ -139,6 +139,21 @@ def test_stale_totals_are_refused_unless_they_are_a_correction(sums, counts, mes
     assert test.report().counts.tolist() == list(counts or [0, 0])
 
 
+def test_where_rewards_are_losses_it_is_a_rise_that_is_stale():
+    test = klucb.SplitTest(1, family=klucb.Bounded(low=-1, high=0))
+    test.observe(split := test.split(), [0], [20])
+    test.observe(split, [-5], [20])
+    with pytest.raises(ValueError, match="sums of 0"):
+        test.observe(split, [0], [20])
+
+
+def test_a_repeat_keeps_its_squares():
+    test = klucb.SplitTest(1)
+    test.observe(split := test.split(), [5], [10], squares=[3])
+    test.observe(split, [5], [10])
+    assert klucb.to_dict(test)["periods"][0]["squares"] == [3]
+
+
 def test_sums_may_fall_by_what_new_visitors_can_pay():
     test = klucb.SplitTest(1, family=klucb.Bounded(low=-2, high=1))
     test.observe(split := test.split(), [5], [10])

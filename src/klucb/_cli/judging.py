@@ -60,7 +60,7 @@ def _course(periods: Floats, family: Family) -> Course:
     """Each period is a stretch, within which arms of unknown shares can be compared."""
     if periods.shape[1] == 1:
         return Course()
-    return Course(partial(tallied, periods[1], periods[2], family=family))
+    return Course([partial(tallied, periods[1], periods[2], family=family)])
 
 
 def _controls(table: Table, label: str | None) -> Places:

@@ -18,18 +18,17 @@ from klucb._experiment.confidence import own_intervals
 from klucb._experiment.periods import Places
 from klucb._experiment.question import Comparison, Course, Doubts, Marks, Question
 from klucb._experiment.report import loose_differences
-from klucb._experiment.tallies import deviations, tallied
+from klucb._experiment.tallies import tallied
 from klucb._experiment.totals import Totals
 from klucb._indices.totals import means_of
-from klucb.families import Family
 
 DRIFT = (
     "drift could explain the differences, which are not clear between rewards of the same time; "
     "the arms need more visitors side by side, as a SplitTest gives them"
 )
-PENDING = (
-    "the pending pulls could explain the differences, if some outcomes report sooner than others; "
-    "record them, or cancel those that are lost"
+LATE = (
+    "late or pending rewards could explain the differences, if some outcomes report sooner than "
+    "others; record or cancel what is pending, or wait for more visitors"
 )
 # A guard's z-score follows the boundary of a normal mixture that is tuned for this weight.
 _TUNED_WEIGHT = 20
@@ -48,7 +47,8 @@ def by_means(totals: Totals, course: Course, asked: Question) -> Doubts:
     leaders = leaders_of(-means if asked.minimize else means, groups)
     costs = np.array([pair_cost(size, course.added, course.removed) for size in sizes.tolist()])
     levels, share = costs[groups] - math.log(delta), share_of_delta(course.added)
-    cases = _completed(totals, means, course.pending, family)
+    rows = course.completed or (totals.sums[np.newaxis], totals.counts[np.newaxis])
+    cases = Totals(*rows, totals.slack)
     lowers, uppers = own_intervals(cases, sizes[groups] + course.removed, share, delta, family)
     own = _, lower, upper = means, lowers[0], uppers[0]
     if family.range[1] == math.inf:
@@ -58,18 +58,18 @@ def by_means(totals: Totals, course: Course, asked: Question) -> Doubts:
     else:
         found = _in_pairs(own, totals.counts, leaders, levels, asked)
     doubts, others = [("", found)], np.array([controls, leaders])
-    if course.tallies:
-        found = _guarded(found, course.tallies(others), levels, leaders, asked)
-        doubts.append((DRIFT, found))
-    if len(cases.sums) > 1:
-        wider = _, lower, upper = _hull(own, lowers[1], uppers[2])
-        found = found._replace(own=wider, base=_hull(found.base, lower[controls], upper[controls]))
+    for cause, tallies in zip((DRIFT, LATE), course.tallies, strict=False):
+        found = _guarded(found, tallies(others), levels, leaders, asked)
+        doubts.append((cause, found))
+    if course.completed:
         # Late high rewards make a busy arm look worse, so a policy evens that out by pulling it
         # less. It cannot for an added arm, whose pulls are all recent.
-        for case in (1, 2) if course.added else (1,):
-            tallies = tallied(cases.sums[case], cases.counts[case], others, family)
-            found = _guarded(found, tallies, levels, leaders, asked)
-        doubts.append((PENDING, found))
+        if course.added:
+            high = tallied(cases.sums[2], cases.counts[2], others, family)
+            found = _guarded(found, high, levels, leaders, asked)
+        wider = _, lower, upper = _hull(own, lowers[1], uppers[2])
+        base = _hull(found.base, lower[controls], upper[controls])
+        doubts.append((LATE, found._replace(own=wider, base=base)))
     return doubts
 
 
@@ -106,11 +106,11 @@ def _guarded(
 ) -> Comparison:
     """Keep only what these tallies, against the controls and against the leaders, bear out."""
     (low, high), (weight, excess, noise) = asked.family.range, tallies.transpose(2, 0, 1)
+    weight = np.where(weight > 0, weight, np.nan)  # for arms that never met, all tests then fail
     growth = np.log1p(weight / _TUNED_WEIGHT)
     reach = noise * np.sqrt(2 * levels + growth)
-    with np.errstate(invalid="ignore"):  # arms that never met leave NaN, and so the widest bounds
-        least = np.fmax((excess[0] - reach[0]) / weight[0], low - high)
-        most = np.fmin((excess[0] + reach[0]) / weight[0], high - low)
+    least = np.fmax((excess[0] - reach[0]) / weight[0], low - high)
+    most = np.fmin((excess[0] + reach[0]) / weight[0], high - low)
     behind, best = excess[1] if asked.minimize else -excess[1], found.best
     if best.any():  # it must pass against every arm, so there is no need to allow for their number
         clear = behind > noise[1] * np.sqrt(growth[1] - 2 * math.log(asked.delta))
@@ -121,22 +121,3 @@ def _guarded(
 
 def _hull(rows: Sequence[Floats], least: Floats, most: Floats) -> Sequence[Floats]:
     return rows[0], np.minimum(rows[1], least), np.maximum(rows[2], most)
-
-
-def _completed(totals: Totals, means: Floats, pending: Floats | None, family: Family) -> Totals:
-    """Return a row of the totals. If any rewards are pending, add rows with them low, and high.
-
-    Those are the ends of the range. Where it has none, the highest share f of exponential rewards
-    has a mean that is log(1 / f) deviations above that of all. No Gaussian tail is further out.
-    """
-    (sums, counts, slack), (low, high) = totals, family.range
-    if pending is None or not pending.any():
-        return Totals(sums[np.newaxis], counts[np.newaxis], slack)
-    ends: tuple[Floats | float, Floats | float] = low, high
-    if high == math.inf:
-        pending, means = pending * (counts > 0), np.nan_to_num(means)  # no mean, and so no bounds
-        odds = np.maximum(counts, 1) / np.maximum(pending, 1)
-        reach = deviations(means, family) * (1 + np.log(2 + odds + 1 / odds))
-        ends = means - reach if low == -math.inf else low, means + reach
-    rows = [sums, *(sums + pending * end for end in ends)]
-    return Totals(np.array(rows), np.array([counts, *[counts + pending] * 2]), slack)

@@ -15,9 +15,10 @@ from klucb._arguments.arrays import Floats, within
 from klucb._arguments.labels import Label, labelled_rewards, plain_label, unknown_arm
 from klucb._arguments.numbers import MOST_ROUNDS, real, whole
 from klucb._experiment.judge import report_of
+from klucb._experiment.pending import completed
 from klucb._experiment.question import Course, Question
 from klucb._experiment.report import Report
-from klucb._experiment.stretches import Stretches
+from klucb._experiment.stretches import WAYS, Stretches
 from klucb._experiment.totals import Totals
 from klucb._policies.base import AnyL, Policy
 from klucb._policies.contract import Handle
@@ -128,13 +129,18 @@ class Experiment(Generic[AnyL]):
         if t >= stretches.due:
             delta = self._handle.stopped_at
             searching = delta is not None and self.report(delta).best is None
-            stretches = stretches.ended(sums, counts, self._policy.family, t, searching)
+            family = self._policy.family
+            totals = completed(sums, counts, self._waiting(), family)
+            stretches = stretches.ended(*totals, family, t, searching)
         self._stretches = stretches
 
     def _so_far(self) -> tuple[Stretches, Floats, Floats]:
         """Return the stretches of the present arms, and their totals. The caller holds the lock."""
         sums, counts = self._handle.totals()
         return self._stretches.of_arms(self.arms, counts), sums, counts
+
+    def _waiting(self) -> Floats:
+        return np.array([self._pending[arm] for arm in self.arms], float)
 
     def record(self, arm: Label, reward: float) -> None:
         """Settle one pending pull. A removed arm's reward is accepted, and teaches nothing.
@@ -308,10 +314,13 @@ class Experiment(Generic[AnyL]):
         handle, family = self._handle, self._policy.family
         with handle.lock:
             stretches, sums, counts = self._so_far()
-            arms, tallies = stretches.arms, partial(stretches.against, sums, counts, family)
-            pending = np.array([self._pending[arm] for arm in arms], float)
-            ordered = stretches.counts.any()  # or else all the rewards are of one stretch
-            course = Course(tallies if ordered else None, pending, handle.added, handle.removed)
+            arms, pending = stretches.arms, self._waiting()
+            changes = handle.added, handle.removed
+        totals, waits = completed(sums, counts, pending, family), pending.any()
+        tallies = [partial(stretches.against, way, *totals, family) for way in range(WAYS)]
+        if not (waits or stretches.counts.any()):  # all the rewards are of one stretch
+            tallies.clear()
+        course = Course(tallies, pending, totals if waits else None, *changes)
         question = Question.of_one(len(arms), 0, family, delta)
         if handle.forgets:
             question = question._replace(void=_FORGETS)

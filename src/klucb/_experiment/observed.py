@@ -41,13 +41,16 @@ def period_row(
 def check_growth(
     earlier: Floats, row: Floats, arms: tuple[Label, ...], period: int, family: Family
 ) -> None:
-    """Refuse a period's totals if an arm has lost visitors, or its rewards have fallen."""
-    least = earlier[1] + family.range[0] * (row[2] - earlier[2])
-    room = _ROUNDING * (np.abs(earlier[1]) + np.abs(least - earlier[1]))
-    for name, place, fallen in (
-        ("counts", 2, row[2] < earlier[2]),
-        ("sums", 1, row[1] < least - room),
-    ):
+    """Refuse a period's totals if they cannot be later than those that it has.
+
+    A visitor who was counted may yet pay more, which takes their reward further from 0.
+    """
+    (low, high), arrived, paid = family.range, row[2] - earlier[2], row[1] - earlier[1]
+    room = _ROUNDING * (np.abs(earlier[1]) + np.abs(row[1]))
+    odd = ((paid < low * arrived - room) & (high > 0)) | (
+        (paid > high * arrived + room) & (low < 0)
+    )
+    for name, place, fallen in ("counts", 2, arrived < 0), ("sums", 1, odd):
         if fallen.any():
             arm = int(fallen.argmax())
             raise ValueError(

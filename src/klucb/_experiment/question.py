@@ -44,8 +44,11 @@ class Question(NamedTuple):
 class Course(NamedTuple):
     """What is known of how a test ran, if its shares are not."""
 
-    tallies: Callable[[Places], Floats] | None = None  # as `tallied`, given its `others`
+    # Each is `tallied`, given its `others`. The first counts a pull when its reward is recorded.
+    # Any second counts it when it is assigned, as low until then.
+    tallies: Sequence[Callable[[Places], Floats]] = ()
     pending: Floats | None = None
+    completed: tuple[Floats, Floats] | None = None  # what that function gives, if any are pending
     added: int = 0  # late and former arms, which a guarantee must cover
     removed: int = 0
 

@@ -24,7 +24,7 @@ def bounded(family: Family | None) -> Family:
     """Return the family of a test whose shares are known."""
     family = _resolve(family)
     if not max(map(abs, family.range)) <= LARGEST_REWARD:
-        raise ValueError(f"family must be bounded, as klucb.Bounded is, got {family!r}")
+        raise ValueError(f"family must be bounded, by at most 1e290 in size, got {family!r}")
     return family
 
 

@@ -248,6 +248,8 @@ class SplitTest(Generic[AnyL]):
             row = period_row(shares, sums, counts, squares, arms, self._family)
             if not replace:
                 check_growth(earlier, row, arms, split.period, self._family)
+                if squares is None and (row[1:3] == earlier[1:3]).all():
+                    return  # a repeat keeps any squares that the period has
             self._periods.put(split.period, row)
 
     def report(self, delta: float = 0.05, *, margin: float | None = None) -> Report:

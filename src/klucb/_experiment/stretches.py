@@ -18,6 +18,7 @@ from klucb.families import Family
 # Every pair of arms is tallied if there are at most so many. Otherwise each arm is tallied against
 # a few anchors: the first arm, which is the control, and those that have most lately led.
 _MOST_PAIRS, _FEWEST_ANCHORS = 1024, 4
+WAYS = 2
 _REVERSED = np.array([1.0, -1.0, 1.0])  # a tally, from the other arm's side
 
 
@@ -31,10 +32,14 @@ def _length(arms: int, t: float) -> float:
 
 
 class Stretches(NamedTuple):
-    """Each arm's tallies over the stretches that have ended. It never changes."""
+    """Each arm's tallies over the stretches that have ended. It never changes.
+
+    The first axis of each array has the two `WAYS` to count a pull: when its reward is recorded,
+    and when it is assigned. Those are the first two rows that `completed` gives.
+    """
 
     arms: tuple[Label, ...]
-    sums: Floats  # the policy's, when the last one ended
+    sums: Floats  # when the last one ended
     counts: Floats
     anchors: list[int]
     tallies: Floats  # as `tallied` gives them, by anchor and arm
@@ -44,8 +49,9 @@ class Stretches(NamedTuple):
     @classmethod
     def none(cls, arms: tuple[Label, ...]) -> Stretches:
         """Return the record before any has ended."""
-        zeros = np.zeros(len(arms))
-        return cls(arms, zeros, zeros, [], np.zeros((0, len(arms), 3)), _length(len(arms), 1))
+        size = len(arms)
+        zeros = np.zeros((WAYS, size))
+        return cls(arms, zeros, zeros, [], np.zeros((WAYS, 0, size, 3)), _length(size, 1))
 
     def of_arms(self, arms: tuple[Label, ...], counts: Floats) -> Stretches:
         """Follow the policy's arms. One whose count has fallen was removed, and added again."""
@@ -53,31 +59,33 @@ class Stretches(NamedTuple):
             return self
         places = {arm: place for place, arm in enumerate(self.arms)}
         origins = np.array([places.get(arm, -1) for arm in arms])
-        origins[counts < self.counts[origins]] = -1
+        origins[counts < self.counts[0, origins]] = -1
         stays = origins >= 0
         moved = {old: new for new, old in enumerate(origins.tolist())}
         rows = [row for row, anchor in enumerate(self.anchors) if anchor in moved]
-        return Stretches(
-            arms,
-            self.sums[origins] * stays,
-            self.counts[origins] * stays,
-            [moved[self.anchors[row]] for row in rows],
-            self.tallies[rows][:, origins] * stays[:, np.newaxis],
-            self.due,
-            self.searching,
+        return self._replace(
+            arms=arms,
+            sums=self.sums[:, origins] * stays,
+            counts=self.counts[:, origins] * stays,
+            anchors=[moved[self.anchors[row]] for row in rows],
+            tallies=self.tallies[:, rows][:, :, origins] * stays[:, np.newaxis],
         )
 
-    def against(self, sums: Floats, counts: Floats, family: Family, others: Places) -> Floats:
+    def against(
+        self, way: int, sums: Floats, counts: Floats, family: Family, others: Places
+    ) -> Floats:
         """Return the tallies up to these totals, against the one arm in each row of `others`."""
-        anchors = others[:, 0].tolist()
-        earlier = self.tallies if anchors == self.anchors else np.array([*map(self._row, anchors)])
-        return tallied(sums - self.sums, counts - self.counts, others, family, earlier)
+        anchors, earlier = others[:, 0].tolist(), self.tallies[way]
+        if anchors != self.anchors:
+            earlier = np.array([self._row(earlier, anchor) for anchor in anchors])
+        latest = sums[way] - self.sums[way], counts[way] - self.counts[way]
+        return tallied(*latest, others, family, earlier)
 
-    def _row(self, anchor: int) -> Floats:
+    def _row(self, tallies: Floats, anchor: int) -> Floats:
         if anchor in self.anchors:
-            return np.asarray(self.tallies[self.anchors.index(anchor)])
+            return np.asarray(tallies[self.anchors.index(anchor)])
         row = np.zeros((len(self.arms), 3))
-        row[self.anchors] = self.tallies[:, anchor] * _REVERSED
+        row[self.anchors] = tallies[:, anchor] * _REVERSED
         return row
 
     def ended(
@@ -88,35 +96,31 @@ class Stretches(NamedTuple):
         if size * size <= _MOST_PAIRS:
             anchors = list(range(size))
         else:
-            means = np.divide(sums, counts, out=np.full(size, -np.inf), where=counts > 0)
+            means = np.divide(sums[0], counts[0], out=np.full(size, -np.inf), where=counts[0] > 0)
             anchors = list(dict.fromkeys([0, int(means.argmax()), *self.anchors]))
             anchors = anchors[: max(_MOST_PAIRS // size, _FEWEST_ANCHORS)]
         others = np.array(anchors)[:, np.newaxis].repeat(size, axis=1)
-        tallies = self.against(sums, counts, family, others)
+        tallies = np.array([self.against(way, sums, counts, family, others) for way in range(WAYS)])
         due = t + _length(size, t)
-        return Stretches(self.arms, sums, counts, anchors, tallies, due, searching)
+        return Stretches(self.arms, sums[:WAYS], counts[:WAYS], anchors, tallies, due, searching)
 
     def state(self) -> State:
         """Return it as plain data, for the arms that it follows."""
-        return {
-            "sums": self.sums.tolist(),
-            "counts": self.counts.tolist(),
-            "anchors": list(self.anchors),
-            "tallies": self.tallies.ravel().tolist(),
-            "due": self.due,
-            "searching": self.searching,
-        }
+        arrays = {"sums": self.sums, "counts": self.counts, "tallies": self.tallies}
+        state: State = {name: array.ravel().tolist() for name, array in arrays.items()}
+        return state | {"anchors": list(self.anchors), "due": self.due, "searching": self.searching}
 
     @classmethod
     def loaded(cls, state: State, arms: tuple[Label, ...]) -> Stretches:
         """Rebuild what `state` described."""
-        size = len(arms)
-        anchors = [whole("anchors", x, 0, size - 1) for x in field(state, "anchors", list)]
-        tallies = numbers(state, "tallies", len(anchors) * size * 3, -math.inf, math.inf)
-        sums = numbers(state, "sums", size, -math.inf, math.inf)
-        counts = numbers(state, "counts", size, 0, MOST_ROUNDS)
-        due = field(state, "due", int, float)
+        size, due = len(arms), field(state, "due", int, float)
         if not 0 <= due <= 4 * MOST_ROUNDS:
             raise ValueError(f"due must be a round, got {due!r}")
-        searching = field(state, "searching", bool)
-        return cls(arms, sums, counts, anchors, tallies.reshape(-1, size, 3), due, searching)
+        anchors = [whole("anchors", x, 0, size - 1) for x in field(state, "anchors", list)]
+
+        def array(name: str, *shape: int) -> Floats:
+            return numbers(state, name, math.prod(shape), -math.inf, math.inf).reshape(shape)
+
+        sums, counts = array("sums", WAYS, size), array("counts", WAYS, size)
+        tallies = array("tallies", WAYS, len(anchors), size, 3)
+        return cls(arms, sums, counts, anchors, tallies, due, field(state, "searching", bool))

@@ -35,7 +35,7 @@ cdef inline cnp.ndarray plain(values, int dtype):
 def deviations(means, family):
     """Return the standard deviation of a reward with each of these means."""
     cdef const Family* form = family_of(family)
-    cdef cnp.ndarray out = np.array(means, float)
+    cdef cnp.ndarray out = np.array(means, float, order="C")
     cdef double* values = <double*>cnp.PyArray_DATA(out)
     cdef Py_ssize_t i
     for i in range(out.size):
@@ -52,7 +52,7 @@ def tallied(sums, counts, others, family, earlier=None):
     cdef cnp.ndarray paid = plain(sums, cnp.NPY_DOUBLE), pulls = plain(counts, cnp.NPY_DOUBLE)
     cdef cnp.ndarray places = plain(others, cnp.NPY_INTP)
     cdef Py_ssize_t rows = places.shape[0], arms = places.shape[1], row, a, b
-    cdef cnp.ndarray out = np.zeros((rows, arms, 3)) if earlier is None else np.array(earlier)
+    cdef cnp.ndarray out = np.zeros((rows, arms, 3)) if earlier is None else earlier.copy("C")
     assert out.size == 3 * places.size and paid.size == pulls.size
     cdef const double* s = <double*>cnp.PyArray_DATA(paid)
     cdef const double* n = <double*>cnp.PyArray_DATA(pulls)
@@ -62,14 +62,17 @@ def tallied(sums, counts, others, family, earlier=None):
         for row in range(rows):
             for a in range(arms):
                 b = (<cnp.npy_intp*>cnp.PyArray_DATA(places))[row * arms + a]
-                if a == b or n[a] <= 0 or n[b] <= 0:
+                both = n[a] + n[b]
+                if a == b or both <= 0:
                     continue
-                tally, both = <Tally*>cnp.PyArray_DATA(out) + row * arms + a, n[a] + n[b]
+                # An arm may have a sum but no count, if its pulls were counted in another stretch.
+                tally = <Tally*>cnp.PyArray_DATA(out) + row * arms + a
                 weight = n[a] * (n[b] / both)
-                spread = deviation(form, clamp(form, (s[a] + s[b]) / both))
                 tally.weight += weight
-                tally.excess += weight * (s[a] / n[a] - s[b] / n[b])
-                both = max(both, 2.0)  # the hypergeometric variance has a factor of n / (n - 1)
-                tally.noise = hypot(tally.noise, spread * sqrt(weight * both / (both - 1)))
+                tally.excess += s[a] * (n[b] / both) - s[b] * (n[a] / both)
+                if weight > 0:
+                    spread = deviation(form, clamp(form, (s[a] + s[b]) / both))
+                    both = max(both, 2.0)  # the hypergeometric variance has a factor n / (n - 1)
+                    tally.noise = hypot(tally.noise, spread * sqrt(weight * both / (both - 1)))
         s, n = s + arms, n + arms
     return out
