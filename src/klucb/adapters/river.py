@@ -1,13 +1,12 @@
 """KL-UCB as a river bandit policy."""
 
-import functools
-from collections import defaultdict
+import math
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from klucb._arguments.arrays import within
+from klucb._arguments.arrays import Floats, within
 from klucb._arguments.labels import Label, label_list, plain_label
 from klucb._arguments.numbers import generator_from, real
 from klucb._core.ufuncs import klucb_level, lower_bound, upper_bound
@@ -17,36 +16,68 @@ from klucb._support.extras import require
 from klucb.families import Exponential, Family
 
 if TYPE_CHECKING:
-    from river import bandit, metrics, stats
+    import river
+    from river import bandit, metrics, stats, utils
 else:
-    bandit, metrics, stats = (
-        require(f"river.{x}", "river") for x in ("bandit", "metrics", "stats")
+    river = require("river", "river")
+    bandit, metrics, stats, utils = (
+        require(f"river.{x}", "river") for x in ("bandit", "metrics", "stats", "utils")
     )
 
 __all__ = ["KLUCB"]
 
+if tuple(map(int, river.__version__.split(".")[:2])) < (0, 28):
+    raise ImportError(
+        f"this needs river 0.28 or later, got {river.__version__}, whose model selection takes the "
+        "largest loss for the best: run `pip install -U river`"
+    )
+
 
 class _Negated:
-    """A loss as a reward: river's model selection takes the largest value for the best."""
+    """Older pickles hold each arm's loss in one of these."""
 
-    def __init__(self, loss: Any) -> None:
-        self.loss = loss
-
-    def update(self, *arguments: Any, **keywords: Any) -> None:
-        self.loss.update(*arguments, **keywords)
-
-    def get(self) -> float:
-        return -self.loss.get()
-
-    def __gt__(self, other: "_Negated") -> bool:
-        return self.get() > other.get()
-
-    def __str__(self) -> str:
-        return str(self.loss)
+    loss: Any
 
 
-def _negated_clone(loss: Any) -> _Negated:
-    return _Negated(loss.clone())
+_negated_clone = _Negated  # they also name this, as the factory of a dict that is not kept
+
+
+def _running_mean(statistic: Any) -> Any:
+    """Return the `Mean` that is all of a statistic's state, as in MAE or LogLoss, or None."""
+    if type(statistic) is stats.Mean:
+        return statistic
+    if isinstance(statistic, metrics.base.MeanMetric) and vars(statistic).keys() == {"_mean"}:
+        return statistic._mean
+    return None
+
+
+def _packed(statistic: Any) -> Any:
+    """Return a running mean as its class, weight and value, which outlast river's own layouts."""
+    if isinstance(statistic, _Negated):
+        statistic = statistic.loss
+    mean = _running_mean(statistic)
+    if mean is None:
+        return statistic
+    fields = vars(mean)
+    weight, value = (fields["n"], fields["_mean"]) if "_mean" in fields else (mean.n, mean.get())
+    return type(statistic), weight, value
+
+
+def _unpacked(stored: Any) -> Any:
+    """Return a statistic of the installed river. Older pickles hold any river's, not packed."""
+    stored = _packed(stored)
+    if not isinstance(stored, tuple):
+        return stored
+    kind, weight, value = stored
+    statistic = kind()
+    if weight:
+        _running_mean(statistic).update(value, weight)
+    return statistic
+
+
+def _inner(statistic: Any) -> Any:
+    """Return a statistic without its window, if it has one."""
+    return statistic.obj if isinstance(statistic, utils.Rolling | utils.TimeRolling) else statistic
 
 
 class KLUCB(bandit.base.Policy):
@@ -107,29 +138,26 @@ class KLUCB(bandit.base.Policy):
         self._plain = type(self.reward_obj) is stats.Mean and reward_scaler is None
         if family is None and self._loss:
             family = Exponential()
-        if family is None and isinstance(self.reward_obj, metrics.MutualInfo):
+        if family is None and isinstance(_inner(self.reward_obj), metrics.MutualInfo):
             raise ValueError(
                 f"family must be given for a metric that can pass 1, got {reward_obj!r}"
             )
-        self._turn_losses()
         self._rng = generator_from(seed)
         # Arms join as river names them; one that is never named is never chosen.
         self._policy: registry.KLUCB[Label] = registry.KLUCB(
             1, alpha=alpha, c=c, family=family, seed=seed
         )
 
-    def _turn_losses(self) -> None:
-        if self._loss:
-            turned = {
-                a: x if isinstance(x, _Negated) else _Negated(x) for a, x in self._rewards.items()
-            }
-            self._rewards: Any = defaultdict(
-                functools.partial(_negated_clone, self.reward_obj), turned
-            )
+    def __getstate__(self) -> dict[str, Any]:
+        rewards = {arm: _packed(statistic) for arm, statistic in self._rewards.items()}
+        return vars(self) | {"reward_obj": _packed(self.reward_obj), "_rewards": rewards}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        super().__init__(reward_obj=_unpacked(state.pop("reward_obj")))
+        for arm, stored in state.pop("_rewards").items():
+            self._rewards[arm] = _unpacked(stored)
         self.__dict__.update(state)
-        self._turn_losses()  # a pickle may hold them bare
 
     def _admit(self, arms: list[Label]) -> None:
         handle = Handle(self._policy)
@@ -144,22 +172,32 @@ class KLUCB(bandit.base.Policy):
         if self._plain:
             self._admit(arms)
             return self._policy.select(among=arms)
-        scores = np.array([self._score(arm) for arm in arms])
+        scores = self._scores(arms)
         return arms[self._rng.choice(np.flatnonzero(scores == scores.max()))]
 
-    def _score(self, arm: Label) -> float:
-        if not self._counts[arm]:
-            return np.inf
-        statistic, policy = self._rewards[arm], self._policy
-        statistic = statistic.loss if self._loss else statistic
-        mean = statistic.get() if hasattr(statistic, "get") else statistic.mode
-        if self.family is None and isinstance(statistic, metrics.base.Metric) and not self._loss:
-            mean = min(max(mean, 0), 1)  # under 0 is no better than chance; over 1 is rounding
-        level = float(klucb_level(self._counts[arm], self._n + 1, policy.alpha, policy.c))
-        within(f"the reward of arm {arm!r}", np.array([real("reward", mean)]), *policy.family.range)
-        if self._loss:
-            return -lower_bound(float(mean), level, family=policy.family)
-        return upper_bound(float(mean), level, family=policy.family)
+    def _scores(self, arms: list[Label]) -> Floats:
+        """Return each arm's upper bound, or its lower bound negated if the rewards are losses."""
+        policy, t = self._policy, self._n + 1
+        means = {arm: self._mean(arm) for arm in arms if self._counts[arm]}
+        # A family such as the exponential cannot pay 0, so its bound takes a mean of 0 as certain.
+        least_pulls = math.log(t) if policy.family._positive and 0 in means.values() else 0
+        bound, sign = (lower_bound, -1) if self._loss else (upper_bound, 1)
+        scores = np.full(len(arms), np.inf)
+        for i, arm in enumerate(arms):
+            if self._counts[arm] > least_pulls:
+                level = float(klucb_level(self._counts[arm], t, policy.alpha, policy.c))
+                scores[i] = sign * bound(means[arm], level, family=policy.family)
+        return scores
+
+    def _mean(self, arm: Label) -> float:
+        statistic = _inner(self._rewards[arm])
+        mean = real("reward", statistic.get() if hasattr(statistic, "get") else statistic.mode)
+        low, high = self._policy.family.range
+        if self.family is None and isinstance(statistic, metrics.base.Metric):
+            # A score under 0 is no better than chance. Any other excess is rounding.
+            mean = min(max(mean, low), high)
+        within(f"the reward of arm {arm!r}", np.array([mean]), low, high)
+        return mean
 
     def update(self, arm_id: Label, *reward_args: Any, **reward_kwargs: Any) -> None:
         """Record a reward.
