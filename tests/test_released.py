@@ -15,6 +15,8 @@ from tests.processes import ROOT, python
 
 RELEASES = sorted((ROOT / "tests/fixtures/released").iterdir())
 PICKLES = [path for release in RELEASES for path in sorted(release.glob("pickles/*"))]
+# Its third argument was the variance, which is where SMPyBandits' policies pass a tolerance.
+CHANGED_ON_PURPOSE = {"klucb.adapters.smpybandits:klucbGauss"}
 every_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 
 
@@ -39,7 +41,7 @@ def accepts_every_call_of(old, new):
 @every_release
 def test_signatures(release):
     for name, old in recorded(release, "signatures").items():
-        if name.partition(":")[0] in surface.MODULES:
+        if name.partition(":")[0] in surface.MODULES and name not in CHANGED_ON_PURPOSE:
             new = surface.signature(surface.resolve(name))
             assert new is None if old is None else accepts_every_call_of(old, new), name
 

@@ -22,8 +22,16 @@ from tests import oracles
 )
 def test_functions(function, upper, family):
     assert oracles.bound_error(function(0.3, 0.2, precision=0.1), 0.3, 0.2, upper, family) <= 4
-    assert np.isnan(np.vectorize(function)([math.nan] * 2, [math.inf, -math.inf], 1e-4)).all()
+    assert np.isnan(
+        np.vectorize(function)([math.nan] * 2, [math.inf, -math.inf], precision=1)
+    ).all()
     assert ours.klBern(0, 0.5) == pytest.approx(math.log(2))
+
+
+def test_a_tolerance_is_not_taken_for_a_variance():
+    with pytest.raises(TypeError, match="third positional.*0.0001.*tolerance.*sig2x="):
+        ours.klucbGauss(0.3, 0.2, 1e-4)
+    assert ours.klucbGauss(1, 2, sig2x=9) == pytest.approx(1 + math.sqrt(2 * 9 * 2))
 
 
 def test_the_policy():
@@ -48,6 +56,11 @@ def test_in_the_real_evaluator():
     for function in functions:
         theirs = getattr(kullback, function.__name__)
         assert function(0.3, 0.2) == pytest.approx(theirs(0.3, 0.2), abs=1e-5)
+    greedy = klUCB(2, klucb=ours.klucbGauss)
+    greedy.getReward(0, 1)
+    with pytest.raises(TypeError, match="tolerance"):
+        greedy.choice()
+    functions[-1] = lambda x, d, tolerance: ours.klucbGauss(x, d, sig2x=0.25)
     policies = [{"archtype": ours.KLUCB, "params": {"alpha": 1}}]
     policies += [{"archtype": klUCB, "params": {"klucb": function}} for function in functions]
     environment = {"arm_type": Bernoulli, "params": [0.1, 0.9, 0.3]}

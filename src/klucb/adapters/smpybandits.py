@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from klucb._arguments.arrays import Floats
+from klucb._arguments.errors import shown
 from klucb._arguments.numbers import real, whole
 from klucb._core.ufuncs import kl, lower_bound, upper_bound
 from klucb._policies import registry
@@ -166,16 +167,18 @@ def klucbExp(x: Any, d: Any, precision: float = 1e-6) -> Any:
     return upper_bound(x, d, family=_EXPONENTIAL)
 
 
-def klucbGauss(x: Any, d: Any, sig2x: float = 0.25, precision: float = 0.0) -> Any:
+def klucbGauss(x: Any, d: Any, *refused: Any, sig2x: float = 0.25, precision: float = 0.0) -> Any:
     """Return the Gaussian upper bound.
 
     Parameters
     ----------
     x, d : float or array_like
         The mean and the level.
+    *refused
+        A third positional argument raises TypeError, because SMPyBandits' klUCB policy passes its
+        `tolerance` where SMPyBandits' klucbGauss takes the variance.
     sig2x : float, default 0.25
-        The variance. SMPyBandits' klUCB policy passes its `tolerance` in this position, so the
-        tolerance becomes the variance. That happens with SMPyBandits' own klucbGauss too.
+        The variance.
     precision : float
         Ignored.
 
@@ -195,6 +198,13 @@ def klucbGauss(x: Any, d: Any, sig2x: float = 0.25, precision: float = 0.0) -> A
     >>> round(smpybandits.klucbGauss(0, 2), 4)
     1.0
     """
+    if refused:
+        raise TypeError(
+            f"klucbGauss takes no third positional argument, got {shown(refused[0])}: SMPyBandits' "
+            "policies pass their tolerance there, which would become the variance. Pass the "
+            "variance as `sig2x=`, and give such a policy "
+            "`klucb=lambda x, d, tolerance: klucbGauss(x, d, sig2x=0.25)`"
+        )
     return upper_bound(x, d, family=_gaussian(real("sig2x", sig2x)))
 
 
