@@ -15,6 +15,8 @@ Floats = NDArray[np.float64]
 
 def numeric(name: str, value: Any) -> NDArray[Any]:
     """Return `value` as an array of real numbers, a view where possible. Missing is NaN."""
+    if is_dask(value):
+        value = value.compute()  # NumPy would drop its mask
     if is_masked(value):
         return np.where(np.ma.getmaskarray(value), np.nan, numeric(name, value.data))
     try:
@@ -91,6 +93,11 @@ def is_masked(value: Any) -> bool:
     """Say whether this is a masked array, without the slow import of numpy.ma."""
     module = sys.modules.get("numpy.ma")
     return module is not None and isinstance(value, module.MaskedArray)
+
+
+def is_dask(value: Any) -> bool:
+    """Say whether this is one of Dask's arrays or frames, without importing Dask."""
+    return hasattr(value, "__dask_graph__") and type(value).__module__.startswith("dask")
 
 
 def is_pandas(value: Any) -> bool:

@@ -1,13 +1,14 @@
 """What surrounds a ufunc call: argument errors, masks, other array types and threads."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from klucb._arguments.arrays import apart_from, check_out, common_shape, is_masked, numeric
-from klucb._arguments.foreign import call_foreign, is_foreign
+from klucb._arguments.foreign import call_foreign, call_lazily, is_foreign, is_lazy
 from klucb._arguments.numbers import whole
 
 # A thread costs about as much to start as this many elements do to solve.
@@ -30,7 +31,11 @@ def apply(
     if type(threads) is not int or threads < 1:
         threads = whole("threads", threads, 1)
     if any(map(is_foreign, values)):
-        # Dask would otherwise find the dtype by calling us on made-up values.
+        if is_lazy(values):
+            return call_lazily(
+                _Piecewise(ufunc, names, constants, dtype), names, values, out, dtype
+            )
+        # An xarray that holds a Dask array would otherwise find the dtype from made-up values.
         options = {"dtype": dtype} | ({} if out is None else {"out": out})
         return call_foreign(lambda *x: ufunc(*x, *constants, **options), names, values, dtype)
     arrays = [numeric(name, value) for name, value in zip(names, values, strict=True)]
@@ -51,6 +56,21 @@ def apply(
         result = np.ma.asarray(result) if out is None else out
         result.mask = np.any([np.broadcast_to(mask, result.shape) for mask in masks], axis=0)
     return result
+
+
+@dataclass(frozen=True)
+class _Piecewise:
+    """What a lazy library calls in a ufunc's place, so that each piece is treated as a whole is."""
+
+    ufunc: Callable[..., Any]
+    names: Sequence[str]
+    constants: Sequence[float]
+    dtype: type
+
+    __name__, signature, nout = "klucb", None, 1  # what Dask asks of a ufunc
+
+    def __call__(self, *values: Any) -> Any:
+        return apply(self.ufunc, self.names, values, self.constants, None, 1, self.dtype)
 
 
 def _threaded(
