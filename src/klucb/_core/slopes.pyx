@@ -233,7 +233,7 @@ def slopes(name, family, first, second, value, weight=None, grain=(DBL_EPSILON, 
     cdef unsigned mode
     describe(&formula, <Operation>OPERATIONS[name], family_of(family)[0], 0, 0)
     given = (first, second, value) if weight is None else (first, second, value, weight)
-    arrays = [np.require(x, np.float64, "CA") for x in given]
+    arrays = [np.require(x, np.float64, ("C", "A")) for x in given]
     if len({array.shape for array in arrays}) > 1:
         raise ValueError(f"expected one shape, got {[array.shape for array in arrays]}")
     by_first, by_second = np.empty(arrays[0].shape), np.empty(arrays[0].shape)
