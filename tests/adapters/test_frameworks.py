@@ -34,6 +34,7 @@ def with_torch():
 
     yield SimpleNamespace(
         name="torch",
+        module=torch,
         array=torch.tensor,
         grad=grad,
         pure_grad=partial(torch.func.grad, argnums=(0, 1)),
@@ -149,6 +150,73 @@ def test_float32_may_round_a_bounded_family_past_its_ends(lib, compiled):
         lib.ours.upper_bound(lib.array(np.float32(1.10001)), 0.1, family=family)
 
 
+def narrow(lib, values, kind):
+    array = lib.array(np.array(values, float))
+    return array.to(getattr(lib.module, kind)) if lib.name == "torch" else array.astype(kind)
+
+
+# Each count, times the family's largest reward, is rounded up by its type.
+@pytest.mark.parametrize(
+    ("kind", "count"), [("bfloat16", 259), ("float16", 2051), ("float32", 2**24 + 3)]
+)
+@pytest.mark.parametrize(
+    "family", [klucb.Bernoulli(), klucb.Binomial(trials=4), klucb.Bounded(low=-2, high=2)], ids=repr
+)
+def test_rounded_totals(lib, family, kind, count):
+    high = family.range[1]
+    sums, counts = narrow(lib, [0, high * count], kind), lib.array([count, count])
+    assert float(sums[1]) > high * count
+    for wrap in (lambda f: f, lambda f: lambda *x: lib.vmap(f)(*(y[None] for y in x))[0]):
+        assert float(wrap(partial(lib.ours.index, family=family))(sums, counts)[1]) == high
+        assert int(wrap(partial(lib.ours.select, family=family))(sums, counts)) == 1
+    fewer = narrow(lib, [count - 2], kind)  # rounded down
+    assert (
+        float(lib.ours.index(lib.array([int(high) * (count - 2)]), fewer, family=family)[0]) == high
+    )
+    with pytest.raises(ValueError, match="sums must be a total"):
+        lib.ours.index(narrow(lib, [1.05 * high * count], kind), counts[:1], family=family)
+
+
+@pytest.mark.parametrize(("kind", "count"), [("bfloat16", 200), ("float32", 10_000)])
+def test_totals_that_their_type_holds_get_no_allowance(lib, kind, count):
+    with pytest.raises(ValueError, match="sums must be a total"):
+        lib.ours.index(narrow(lib, [count + 1], kind), count)
+
+
+def test_either_mean_may_be_a_rounded_end(lib):
+    kl = partial(lib.ours.kl, family=klucb.Binomial(trials=259))
+    end = narrow(lib, [259], "bfloat16")
+    assert float(kl(lib.array(np.float64([259])), end)[0]) == float(kl(end, 259.0)[0]) == 0
+
+
+@pytest.mark.parametrize(
+    "q", [1 - 1e-9, [1 - 1e-9], ((1 - 1e-9,),), np.array([0, 1 - 1e-9])[:0:-1]], ids=repr
+)
+def test_what_is_not_a_tensor_is_not_rounded(lib, q):
+    half, expected = lib.array(np.float64(0.5)), float(oracles.kl(0.5, 1 - 1e-9, klucb.Bernoulli()))
+    assert_allclose(lib.ours.kl(half, q), expected, 1e-14)
+    if not isinstance(q, np.ndarray):
+        assert_allclose(lib.compile(lambda p: lib.ours.kl(p, q))(half), expected, 1e-14)
+
+
+def test_lists_of_totals_are_not_rounded(lib):
+    assert int(lib.ours.select([0.5, 0.5 + 1e-9], lib.array([1, 1]))) == 1
+
+
+def test_a_list_of_tensors_keeps_their_gradients(lib):
+    total = lambda a, b: lib.ours.upper_bound([a, 0.6], b).sum()  # noqa: E731
+    found = lib.grad(total)(lib.array(FIRST[0, 0]), lib.array(SECOND[0]))[0]
+    assert_allclose(found, expected_slopes("upper_bound", klucb.Bernoulli())[0, 0, 0], 1e-10)
+
+
+@pytest.mark.parametrize("q", [1 - 1e-9, [0.5, 1e-60], np.array([1 - 1e-9])], ids=repr)
+def test_jax_refuses_a_q_that_float32_would_make_an_end(q):
+    pytest.importorskip("jax")
+    with pytest.raises(ValueError, match="q is too near.*jax_enable_x64"):
+        klucb.adapters.jax.kl(0.5, q)
+    assert klucb.adapters.jax.kl(0.5, [0, 1.0]).tolist() == [np.inf] * 2
+
+
 def test_an_unused_infinite_slope_is_no_nan(lib):
     ends = lib.array(np.array([0.0, 0.5, 0.3])), lib.array(np.array([0.1, 0.0, 0.1]))
     first, second = lib.grad(lambda a, b: lib.ours.upper_bound(a, b)[1:].sum())(*ends)
@@ -201,7 +269,19 @@ def test_bad_values(lib):
             bound(means)
     else:
         assert_array_equal(bound(means), [klucb.upper_bound([0.5], 0.1)[0], np.nan])
-        assert lib.compile(lib.ours.select)(lib.array([[0, 1], [0, 3]]), 2).tolist() == [1, -1]
+    with pytest.raises((ValueError, RuntimeError), match=r"sums=3(\.0)?(,| with) counts=2"):
+        np.asarray(lib.compile(lambda x: lib.ours.select(x, 2))(lib.array([[0, 1], [0, 3]])))
+
+
+def test_jax_refuses_bad_totals_inside_a_scan():
+    jax = pytest.importorskip("jax")
+
+    def overpay(sums, _):
+        return sums.at[klucb.adapters.jax.select(sums, 5)].add(2), None
+
+    play = jax.jit(jax.vmap(lambda sums: jax.lax.scan(overpay, sums, None, length=9)[0]))
+    with pytest.raises((ValueError, RuntimeError), match="sums=6, counts=5 and t=11"):
+        np.asarray(play(np.zeros((3, 2), np.float32)))
 
 
 @pytest.mark.parametrize("compiled", [False, True])
@@ -253,6 +333,42 @@ def test_torch_records_no_result_as_a_constant():
         assert_array_equal(program(means).detach(), klucb.upper_bound(FIRST[:, 0], 0.3))
     exported(means).sum().backward()
     assert_allclose(means.grad, expected_slopes("upper_bound", klucb.Bernoulli())[0, :, 1], 1e-10)
+
+
+class Without:
+    """A module as it would be without one name, at any depth. PyTorch itself still needs it."""
+
+    def __init__(self, module, missing):
+        self.module, self.missing = module, missing
+
+    def __getattr__(self, name):
+        if name == self.missing:
+            raise AttributeError(name)
+        found = getattr(self.module, name)
+        return Without(found, self.missing) if inspect.ismodule(found) else found
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "_are_functorch_transforms_active",
+        "_len_torch_dispatch_stack",
+        "_get_tracing_state",
+        "_current_level",
+    ],
+)
+def test_torch_may_drop_a_private_name(name, monkeypatch):
+    torch = pytest.importorskip("torch")
+    ours, means = klucb.adapters.torch, torch.tensor(FIRST[:, 0])
+    monkeypatch.setattr(ours, "torch", Without(torch, name))
+    bound = lambda x: ours.upper_bound(x, 0.3)  # noqa: E731
+    for mean, found in zip(FIRST[:, 0], bound(means).tolist(), strict=True):
+        assert oracles.bound_error(found, mean, 0.3, True, klucb.Bernoulli()) <= 4
+    expected = expected_slopes("upper_bound", klucb.Bernoulli())[0, :, 1]
+    assert_allclose(torch.vmap(torch.func.grad(bound))(means), expected, 1e-10)
+    forward = torch.autograd.forward_ad
+    with forward.dual_level(), pytest.raises(RuntimeError, match="jvp"):
+        bound(forward.make_dual(means, means))
 
 
 def test_torch_may_flush_subnormal_numbers():
@@ -311,6 +427,12 @@ halves, means = PartitionSpec("i"), np.float32([0.1, 0.6])
 sharded = shard_map(ours.upper_bound, mesh=Mesh(np.array(jax.devices()), "i"),
                     in_specs=(halves, PartitionSpec()), out_specs=halves)
 print(*jax.jit(jax.grad(lambda x: sharded(x, 0.3).sum()))(means).tolist())
+try:
+    np.asarray(jax.jit(ours.select)(np.array([0, 3]), 2))
+except (ValueError, RuntimeError) as error:
+    assert "sums=3" in str(error)
+else:
+    sys.exit("select took impossible totals")
 """
 
 
@@ -326,6 +448,38 @@ def test_the_handler_on_one_processor_and_under_shard_map(major):
     assert_allclose(list(map(float, slopes)), expected, 1e-5)
 
 
+MESH_PROGRAM = """
+import jax, numpy as np
+from jax.sharding import AxisType, NamedSharding, PartitionSpec
+from klucb.adapters import jax as ours
+
+mesh = jax.make_mesh((2,), ("i",), axis_types=(AxisType.Explicit,))
+halves = NamedSharding(mesh, PartitionSpec("i"))
+means, sums = jax.device_put([np.float32([0.1, 0.6]), np.float32([[1, 2], [3, 1]])], halves)
+bound = lambda x: ours.upper_bound(x, 0.3)
+twice = lambda step, start: jax.lax.scan(lambda x, _: (step(x), None), start, None, length=2)[0]
+with (jax.set_mesh if hasattr(jax, "set_mesh") else jax.sharding.use_mesh)(mesh):
+    slope = jax.grad(lambda x: bound(x).sum())
+    slopes = [slope(means), jax.jit(slope)(means), jax.jit(jax.vmap(jax.grad(bound)))(means)]
+    by_both = jax.grad(lambda p, q: ours.kl(p, q).sum(), (0, 1))(np.float32([0.2, 0.3]), means)
+    arms = twice(lambda arms: ours.select(sums + arms[:, None], 9), means.astype(int))
+    bounds = twice(bound, means), bound(bound(means))
+    indices = twice(lambda x: ours.index(x, 9, means + 20), sums)
+for result in (*slopes, by_both[1], arms, *bounds, indices):
+    assert result.sharding.is_equivalent_to(halves, result.ndim), result.sharding
+assert arms.tolist() == [1, 0] and bounds[0].tolist() == bounds[1].tolist()
+print(*np.ravel([x.tolist() for x in slopes]))
+"""
+
+
+def test_jax_keeps_explicit_sharding():
+    if not hasattr(pytest.importorskip("jax").sharding, "AxisType"):
+        pytest.skip("this JAX has no explicit sharding")
+    done = python("-c", MESH_PROGRAM, XLA_FLAGS="--xla_force_host_platform_device_count=2")
+    expected = expected_slopes("upper_bound", klucb.Bernoulli())[0, :, 1]
+    assert_allclose(list(map(float, done.stdout.split())), np.tile(expected, 3), 1e-5)
+
+
 XLA_FIELDS = {
     ("XlaBuffer", "Buffer"): "dtype data rank dims",
     ("XlaArray", "Array"): "dtype size data",
@@ -334,7 +488,9 @@ XLA_FIELDS = {
     ("XlaAttributes", "Attrs"): "size attrs",
     ("XlaMetadata", "Metadata"): "api_version.major_version api_version.minor_version traits",
     ("XlaExtension", "Metadata_Extension"): "type=extension_base.type metadata",
-    ("XlaFrame", "CallFrame"): "extension_start args rets attrs",
+    ("XlaFrame", "CallFrame"): "extension_start api args rets attrs",
+    ("XlaApi", "Api"): "create_error=XLA_FFI_Error_Create",
+    ("XlaError", "Error_Create_Args"): "struct_size extension_start message errc",
 }
 
 
@@ -343,6 +499,7 @@ def test_our_declarations_agree_with_the_installed_header():
     if not shutil.which("c++"):
         pytest.skip("needs a C++ compiler")
     claims = ["XLA_MAJOR == XLA_FFI_API_MAJOR", "XLA_METADATA == +XLA_FFI_Extension_Metadata"]
+    claims.append("XLA_INVALID_ARGUMENT == +XLA_FFI_Error_Code_INVALID_ARGUMENT")
     for kind, least in (("S", 8), ("U", 8), ("F", 16)):
         widths = enumerate(width for width in (8, 16, 32, 64) if width >= least)
         claims += [f"XLA_{kind}{least} + {i} == XLA_FFI_DataType_{kind}{w}" for i, w in widths]

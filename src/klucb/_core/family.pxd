@@ -1,5 +1,5 @@
 from libc.float cimport DBL_MAX
-from libc.math cimport fabs
+from libc.math cimport fabs, floor
 
 
 cdef extern from "family.h" nogil:
@@ -61,7 +61,8 @@ cdef inline double unrounded(
     family's rewards out of its range: half an ulp for each, and at most 1% in all."""
     cdef double low = family.low * count, high = family.high * count
     cdef double room = min((count + 2) * epsilon / 2, 0.01)
-    if family.form != FORM_INTERVAL:
+    # The type holds each whole number up to 2 / epsilon, and rounding never crosses one it holds.
+    if not family.stretched and high == floor(high) and high * epsilon < 2:
         return total
     if low - room * fabs(low) <= total < low:
         return low

@@ -2,10 +2,12 @@
 
 Exported programs hold the operators' names and arguments, so an argument can only be added, last
 and with a default. Tensors are float64 and of one shape, or for `t` that less the arms. A family is
-its code. `grain` is the type that the first argument came in.
+its code. `grain` is the type that the first argument came in, and `epsilon` is that of the
+narrowest type that means or totals came in, or 0 if they were not rounded.
 """
 
 import functools
+import math
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,10 @@ from torch import Tensor
 
 from klucb._core.slopes import slopes
 from klucb.adapters._host import FUNCTIONS
-from klucb.families import Family, _subclass_from_code
+from klucb.adapters._rounding import restored
+from klucb.families import Bernoulli, Family, _subclass_from_code
+
+_BERNOULLI = Bernoulli()._code  # every type holds its ends
 
 
 @functools.lru_cache(64)
@@ -22,23 +27,34 @@ def _family(kind: int, first: float, second: float) -> Family:
     return _subclass_from_code(Family, (kind, first, second))
 
 
+def _arguments(name: str, a: Tensor, b: Tensor, family: Family, epsilon: float) -> tuple[Any, Any]:
+    """Return a function's two arrays. A mean that is an end of the range, rounded, is that end."""
+    first, second = a.numpy(force=True), b.numpy(force=True)
+    if epsilon and family.range[1] < math.inf and family._code != _BERNOULLI:
+        first = restored(family, first, 1, epsilon)
+        if name == "kl":
+            second = restored(family, second, 1, epsilon)
+    return first, second
+
+
 @torch.library.custom_op("klucb::value", mutates_args=())
 def _value(
     name: str, a: Tensor, b: Tensor, kind: int, first: float, second: float,
-    grain: torch.dtype | None = None,
+    grain: torch.dtype | None = None, epsilon: float = 0.0,
 ) -> Tensor:  # fmt: skip
-    arrays, out = (x.numpy(force=True) for x in (a, b)), a.new_empty(a.shape)
-    FUNCTIONS[name](*arrays, family=_family(kind, first, second), out=out.numpy())
+    family, out = _family(kind, first, second), a.new_empty(a.shape)
+    FUNCTIONS[name](*_arguments(name, a, b, family, epsilon), family=family, out=out.numpy())
     return out
 
 
 @torch.library.custom_op("klucb::slopes", mutates_args=())
 def _slopes(
     name: str, a: Tensor, b: Tensor, value: Tensor, gradient: Tensor,
-    kind: int, first: float, second: float, grain: torch.dtype | None = None,
+    kind: int, first: float, second: float, grain: torch.dtype | None = None, epsilon: float = 0.0,
 ) -> tuple[Tensor, Tensor]:  # fmt: skip
-    p, q, found, weight = (x.numpy(force=True) for x in (a, b, value, gradient))
     info, family = torch.finfo(grain or torch.float64), _family(kind, first, second)
+    p, q = _arguments(name, a, b, family, epsilon)
+    found, weight = value.numpy(force=True), gradient.numpy(force=True)
     by_a, by_b = slopes(name, family, p, q, found, weight, (info.eps, info.tiny))
     return torch.from_numpy(by_a), torch.from_numpy(by_b)
 
@@ -46,11 +62,17 @@ def _slopes(
 @torch.library.custom_op("klucb::bandits", mutates_args=())
 def bandits(
     name: str, sums: Tensor, counts: Tensor, t: Tensor | None, alpha: float, c: float,
-    kind: int, first: float, second: float,
+    kind: int, first: float, second: float, epsilon: float = 0.0,
 ) -> Tensor:  # fmt: skip
     """Return `index` or `select`."""
-    arrays = (x if x is None else x.numpy(force=True) for x in (sums, counts, t))
-    result = FUNCTIONS[name](*arrays, alpha=alpha, c=c, family=_family(kind, first, second))
+    family = _family(kind, first, second)
+    totals, pulls = sums.numpy(force=True), counts.numpy(force=True)
+    rounds = None if t is None else t.numpy(force=True)
+    function = functools.partial(FUNCTIONS[name], alpha=alpha, c=c, family=family)
+    try:
+        result = function(totals, pulls, rounds)
+    except ValueError:  # rounding seldom crosses an end, so undo it only now
+        result = function(restored(family, totals, pulls, epsilon), pulls, rounds)
     return torch.from_numpy(np.asarray(result, order="C"))
 
 

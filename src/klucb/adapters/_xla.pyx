@@ -1,14 +1,15 @@
 """The work behind the JAX adapter: a handler that XLA calls, and the same from Python.
 
 A call has two arrays of one shape. Bandits may have a third, of rounds for some leading axes. Its
-results are a value, or a value and its two slopes. What is outside the domain gives NaN, or -1.
+results are a value, or a value and its two slopes. What is outside the domain gives NaN, and from
+`select`, whose result cannot be NaN, an error.
 """
 
 cimport numpy as cnp
 from cpython.pycapsule cimport PyCapsule_New
-from libc.float cimport DBL_EPSILON
 from libc.math cimport isnan
 from libc.stdint cimport int64_t
+from libc.stdio cimport snprintf
 
 from klucb._core.bandits cimport Bandits, Chunk, View, arrange, begin, read_chunk, solve_chunk
 from klucb._core.batch cimport (
@@ -29,7 +30,7 @@ cnp.import_array()
 
 cdef extern from "xla.h" nogil:
     enum:
-        XLA_MAJOR, XLA_MINOR, XLA_METADATA, XLA_S8, XLA_U8, XLA_F16
+        XLA_MAJOR, XLA_MINOR, XLA_METADATA, XLA_INVALID_ARGUMENT, XLA_S8, XLA_U8, XLA_F16
 
     ctypedef struct XlaBuffer:
         int dtype
@@ -56,14 +57,25 @@ cdef extern from "xla.h" nogil:
         int type
         XlaMetadata* metadata
 
+    ctypedef struct XlaError:
+        size_t struct_size
+        void* extension_start
+        const char* message
+        int errc
+
+    ctypedef struct XlaApi:
+        void* (*create_error)(XlaError*) noexcept nogil
+
     ctypedef struct XlaFrame:
         XlaExtension* extension_start
+        const XlaApi* api
         XlaBuffers args, rets
         XlaAttributes attrs
 
 
 cdef enum:
     SELECT = -1
+    LONGEST_REFUSAL = 400
 
 OPERATIONS = {
     "lower_bound": LOWER, "upper_bound": UPPER, "kl": DIVERGENCE, "index": INDEX, "select": SELECT
@@ -73,6 +85,7 @@ OPERATIONS = {
 # An array of doubles, in this order.
 cdef struct Settings:
     double operation, kind, first, second, alpha, c
+    double epsilon  # of the narrowest type that means or totals came in, or 0 for none
     Grain grain
 
 
@@ -82,6 +95,7 @@ cdef struct Call:
     Column results[3]
     bint has_rounds, has_slopes
     Py_ssize_t size, arms, rounds
+    char refusal[LONGEST_REFUSAL]  # empty, unless `select` met an index of NaN
 
 
 cdef inline const double* read_means(
@@ -161,31 +175,35 @@ cdef bint fill_indices(Bandits* bandits, Column out) noexcept nogil:
     return numbers
 
 
-cdef void mark_winners(Bandits* bandits, Column out) noexcept nogil:
-    """The first largest of every index, or -1 for a bandit that has one of NaN."""
+cdef void explain_nan(Bandits* bandits, char* refusal) noexcept nogil:
+    """Describe the first arm whose index is NaN."""
     cdef Chunk chunk
     cdef double indices[BLOCK]
-    cdef double best = 0, winner = 0
-    cdef Py_ssize_t arm
     cdef int i
     begin(&chunk)
     while read_chunk(bandits, &chunk):
         solve_chunk(bandits, &chunk, indices)
         for i in range(chunk.size):
-            arm = chunk.arm + i % chunk.arms
-            if not arm or indices[i] > best or isnan(indices[i]):
-                best, winner = indices[i], -1 if isnan(indices[i]) else arm
-            if arm == bandits.arms - 1:
-                write_column(&winner, 1, advanced(out, chunk.bandit + i // chunk.arms))
+            if isnan(indices[i]):
+                snprintf(
+                    refusal, LONGEST_REFUSAL,
+                    "klucb's select needs sums that are totals of `counts` rewards in [%g, %g], "
+                    "counts of at least 0 and t of at least 1, got sums=%.15g, counts=%.15g and "
+                    "t=%.15g",
+                    bandits.formula.family.low, bandits.formula.family.high, chunk.sums[i],
+                    chunk.counts[i], chunk.t[0 if chunk.same_t else i // chunk.arms],
+                )
+                return
 
 
-cdef bint perform(const Call* call) noexcept nogil:
+cdef bint perform(Call* call) noexcept nogil:
     """Fill the results, and say whether all are numbers."""
     cdef const Settings* settings = call.settings
     cdef int operation = <int>settings.operation
     cdef Bandits bandits
     cdef Dice dice = Dice(NULL, NULL, NULL, False)
     cdef bint numbers
+    call.refusal[0] = 0
     if not call.size:
         return True
     # XLA's threads flush subnormal numbers to 0, and the solver needs them.
@@ -196,8 +214,7 @@ cdef bint perform(const Call* call) noexcept nogil:
         make_family(<int>settings.kind, settings.first, settings.second),
         settings.alpha, settings.c,
     )
-    if settings.grain.epsilon > DBL_EPSILON:
-        bandits.formula.epsilon = settings.grain.epsilon
+    bandits.formula.epsilon = settings.epsilon
     if bandits.formula.operation != INDEX:
         numbers = fill_values(call, &bandits.formula)
     else:
@@ -207,7 +224,7 @@ cdef bint perform(const Call* call) noexcept nogil:
         else:
             numbers = select_arms(&bandits, &dice, call.results[0]) == SELECTED
             if not numbers:
-                mark_winners(&bandits, call.results[0])
+                explain_nan(&bandits, call.refusal)
     restore_flags(flags)
     restore_mode(mode)
     return numbers
@@ -233,10 +250,11 @@ cdef int declared_major = XLA_MAJOR
 
 
 cdef void* handle(XlaFrame* frame) noexcept nogil:
-    """Returns XLA's error, which is always none."""
+    """Returns XLA's error, or NULL."""
     cdef XlaMetadata* metadata
     cdef const XlaBuffer* first
     cdef Call call
+    cdef XlaError error
     cdef int i
     if frame.extension_start and frame.extension_start.type == XLA_METADATA:
         metadata = frame.extension_start.metadata
@@ -251,7 +269,10 @@ cdef void* handle(XlaFrame* frame) noexcept nogil:
     call.size, call.arms = size_of(first), first.dims[first.rank - 1] if first.rank else 1
     call.rounds = size_of(frame.args.buffers[2]) if call.has_rounds else 1
     perform(&call)
-    return NULL
+    if not call.refusal[0]:
+        return NULL
+    error = XlaError(sizeof(XlaError), NULL, &call.refusal[0], XLA_INVALID_ARGUMENT)
+    return frame.api.create_error(&error)
 
 
 def handler(int major=XLA_MAJOR):

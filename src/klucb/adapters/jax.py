@@ -2,7 +2,7 @@
 
 These functions work under `jit`, `vmap`, `grad` and `scan`. On the CPU, XLA calls klucb's compiled
 code directly, with no Python in between. A value outside its domain raises ValueError. In traced
-code it gives NaN instead, or -1 from `select`.
+code it gives NaN instead, but `select` still raises.
 """
 
 import functools
@@ -40,11 +40,20 @@ class _Work(NamedTuple):
     alpha: float = 0.0
     c: float = 0.0
     grain: Any = np.float64  # the type that the first argument came in
+    epsilon: float = 0.0  # of the narrowest type that means or totals came in
 
     def settings(self) -> Any:
         """Return what `Settings` in _xla.pyx reads."""
         info, operation = jnp.finfo(self.grain), _xla.OPERATIONS[self.name]
-        numbers = operation, *self.family._code, self.alpha, self.c, info.eps, info.tiny
+        numbers = (
+            operation,
+            *self.family._code,
+            self.alpha,
+            self.c,
+            self.epsilon,
+            info.eps,
+            info.tiny,
+        )
         return np.array([float(number) for number in numbers])
 
     def run(self, dtypes: list[Any], *arrays: Any, strict: bool = False) -> list[Any]:
@@ -80,33 +89,58 @@ def _is_traced(*arrays: Any) -> bool:
     return any(isinstance(x, jax.core.Tracer) for x in arrays)
 
 
-def _varying(arrays: Any, like: Any) -> list[Any]:
-    """Under `shard_map`, mark arrays as varying wherever any of `like` does. XLA drops all this."""
-    if not _is_traced(*like):
-        return list(arrays)
-    never = functools.reduce(jnp.logical_or, [jnp.zeros_like(x, bool, shape=()) for x in like])
-    return [jnp.where(never, np.zeros((), x.dtype), x) for x in arrays]
+def _spread_alike(arrays: list[Any]) -> list[Any]:
+    """Give traced arrays the type that an operation on them all would have. XLA drops all this.
+
+    A type says how an array is sharded over a mesh and, under `shard_map`, along what it varies.
+    The first two arrays have one shape. A third has fewer axes, and keeps its own sharding.
+    """
+    if not _is_traced(*arrays):
+        return arrays
+    zero = functools.reduce(jnp.logical_or, [jnp.zeros_like(x, bool, shape=()) for x in arrays])
+    zeros = zero | jnp.zeros_like(arrays[0], bool) | jnp.zeros_like(arrays[1], bool)
+    return [x + z.astype(x.dtype) for x, z in zip(arrays, (zeros, zeros, zero), strict=False)]
+
+
+def _zeros(work: _Work, first: Any, dtype: Any) -> Any:
+    """Return zeros that are shaped and spread as a result must be."""
+    zeros = jnp.zeros_like(first, dtype)
+    return zeros.max(-1) if work.name == "select" else zeros
+
+
+def _spread_like(work: _Work, first: Any, results: Any) -> list[Any]:
+    """Give back to results the spread of the arguments, which a call out of JAX loses."""
+    return [jax.lax.add(_zeros(work, first, x.dtype), x) for x in results]
+
+
+def _home(work: _Work, arrays: Any) -> Any:
+    """Return the device or the sharding for the results of an eager call."""
+    placed = [x for x in arrays if x.committed]
+    if all(len(x.devices()) == 1 for x in placed):
+        devices = {device for x in placed for device in x.devices()}
+        return devices.pop() if len(devices) == 1 else None
+    return _zeros(work, jnp.logical_or(*arrays[:2]), bool).sharding
 
 
 def _results(work: _Work, dtypes: list[Any], *arrays: Any) -> Any:
     """Return a result of each dtype, for arrays as _xla.pyx describes them."""
     if not _is_traced(*arrays):
-        homes = [device for x in arrays if x.committed for device in x.devices()]
         found = work.run(dtypes, *arrays, strict=True)
-        return jax.device_put(found, homes[0] if len(set(homes)) == 1 else None)
+        return jax.device_put(found, _home(work, arrays))
     like = [jax.ShapeDtypeStruct(work.shape(arrays[0]), dtype) for dtype in dtypes]
 
     def native(*given: Any) -> Any:
         call = _ffi.ffi_call(_TARGET, like, vmap_method="broadcast_all")
-        return list(call(*given, settings=work.settings()))
+        return _spread_like(work, given[0], call(*given, settings=work.settings()))
 
     def callback(*given: Any) -> Any:
-        run = functools.partial(work.run, dtypes)
-        return jax.pure_callback(run, like, *given, vmap_method="broadcast_all")
+        run = functools.partial(work.run, dtypes, strict=work.name == "select")
+        found = jax.pure_callback(run, like, *given, vmap_method="broadcast_all")
+        return _spread_like(work, given[0], found)
 
     if not _has_handler():
-        return _varying(callback(*arrays), arrays)
-    return _varying(jax.lax.platform_dependent(*arrays, cpu=native, default=callback), arrays)
+        return callback(*arrays)
+    return jax.lax.platform_dependent(*arrays, cpu=native, default=callback)
 
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(0, 1))
@@ -154,12 +188,38 @@ def _readable(dtype: Any) -> Any:
     return dtype if dtype.kind in "iu" or dtype == np.float64 else np.dtype(np.float32)
 
 
+def _epsilon(*arrays: Any) -> float:
+    """Return the epsilon of the narrowest array of floats, or 0 if none is under float64."""
+    dtypes = [x.dtype for x in arrays if jnp.issubdtype(x.dtype, jnp.floating)]
+    return max((float(jnp.finfo(x).eps) for x in dtypes if x != np.float64), default=0.0)
+
+
+def _check_unrounded(q: Any, family: Family) -> None:
+    """Refuse a `q` that JAX would round onto an end of the range, where `kl` is infinite."""
+    if jax.config.jax_enable_x64 or any(isinstance(x, Array) for x in jax.tree.leaves(q)):
+        return
+    given, (low, high) = np.asarray(q, float), family.range
+    with np.errstate(over="ignore"):
+        rounded = given.astype(np.float32).astype(float)
+    lost = (low < given) & (given < high) & ((rounded <= low) | (rounded >= high))
+    if lost.any():
+        value = float(given[lost][0])
+        raise ValueError(
+            f"q is too near an end of the family's range for float32, got {value!r}: "
+            'call `jax.config.update("jax_enable_x64", True)` first'
+        )
+
+
 def _differentiable(name: str, a: Any, b: Any, family: Family | None) -> Array:
+    given = b
     a, b, dtype = _pair(names_of(name), a, b)
+    if name == "kl":
+        _check_unrounded(given, _resolve(family))
     a, b = (x.astype(jnp.result_type(x, float)) for x in (a, b))
-    work = _Work(name, _resolve(family), grain=a.dtype)
+    epsilon = _epsilon(a, b) if name == "kl" else _epsilon(a)
+    work = _Work(name, _resolve(family), grain=a.dtype, epsilon=epsilon)
     arrays = [x.astype(_readable(x.dtype)) for x in (a, b)]
-    value: Array = _function(work, _readable(dtype), *_varying(arrays, arrays)).astype(dtype)
+    value: Array = _function(work, _readable(dtype), *_spread_alike(arrays)).astype(dtype)
     return value
 
 
@@ -168,15 +228,14 @@ def _of_bandits(
 ) -> Array:
     work = _Work(name, _resolve(family), non_negative("alpha", alpha), non_negative("c", c))
     *arrays, dtype = _pair(("sums", "counts"), sums, counts)
-    if jnp.issubdtype(arrays[0].dtype, jnp.floating):
-        work = work._replace(grain=arrays[0].dtype)
+    work = work._replace(epsilon=_epsilon(*arrays))
     t, shape = t if t is None else _array("t", t), arrays[0].shape
     check_bandits(shape, () if t is None else t.shape)
     if t is not None:
         arrays.append(jnp.broadcast_to(t, shape[:-1]) if t.ndim else t)
     arrays = [jax.lax.stop_gradient(x).astype(_readable(x.dtype)) for x in arrays]
     dtype = dtype if name == "index" else jnp.result_type(int)
-    result: Array = _results(work, [_readable(dtype)], *_varying(arrays, arrays))[0].astype(dtype)
+    result: Array = _results(work, [_readable(dtype)], *_spread_alike(arrays))[0].astype(dtype)
     return result
 
 

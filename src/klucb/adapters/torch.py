@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from klucb._arguments.arrays import common_shape
+from klucb._arguments.arrays import common_shape, numeric
 from klucb._support.extras import require
 from klucb.adapters._host import FUNCTIONS, check_bandits, names_of
-from klucb.families import Bounded, Family, _resolve
+from klucb.families import Family, _resolve
 
 if TYPE_CHECKING:
     import torch
@@ -26,7 +26,22 @@ from klucb.adapters import _operators
 __all__ = ["index", "kl", "lower_bound", "select", "upper_bound"]
 
 _READABLE = {torch.float64, torch.float32, torch.int64, torch.int32}
-_NUMBERS = (int, float)  # older compilers cannot follow a union
+# Tuples, because older compilers cannot follow a union.
+_NUMBERS = (int, float)
+_LISTS = (list, tuple)
+
+
+def _may_be_recorded() -> bool:
+    """Say whether a transform, a tracer or forward mode may be on. PyTorch has no public test."""
+    try:
+        return bool(
+            torch._C._are_functorch_transforms_active()
+            or torch._C._len_torch_dispatch_stack()
+            or torch._C._get_tracing_state()
+            or torch.autograd.forward_ad._current_level >= 0
+        )
+    except AttributeError:  # an operator is slower, but always right
+        return True
 
 
 def _arrays(*values: Any) -> list[Any] | None:
@@ -36,10 +51,7 @@ def _arrays(*values: Any) -> list[Any] | None:
     """
     if (
         torch.compiler.is_compiling()
-        or torch._C._are_functorch_transforms_active()
-        or torch._C._len_torch_dispatch_stack()
-        or torch._C._get_tracing_state()
-        or torch.autograd.forward_ad._current_level >= 0
+        or _may_be_recorded()
         or torch.overrides.has_torch_function(values)
     ):
         return None
@@ -79,73 +91,78 @@ def _dtype(names: tuple[str, str], *values: Any) -> Any:
     return dtype
 
 
-def _tensors(*values: Any) -> tuple[list[Any], Any]:
-    """Return values as tensors or numbers, and the device of their result."""
-    given = [x if isinstance(x, (Tensor, *_NUMBERS)) else torch.as_tensor(x) for x in values]
-    devices = [x.device for x in given if isinstance(x, Tensor) and x.device.type != "cpu"]
-    return given, devices[0] if devices else torch.device("cpu")
+def _epsilon(*values: Any) -> float:
+    """Return the epsilon of the narrowest tensor of floats, or 0 if none is under float64."""
+    dtypes = [x.dtype for x in values if isinstance(x, Tensor) and x.is_floating_point()]
+    return max([0.0] + [torch.finfo(dtype).eps for dtype in dtypes if dtype != torch.float64])
 
 
-def _double(value: Any, device: Any) -> Tensor:
+def _operand(name: str, value: Any) -> Any:
+    """Return an array as a tensor. Numbers and lists have no dtype, so they are left unrounded."""
+    if isinstance(value, (Tensor, *_NUMBERS, *_LISTS)):
+        return value
+    if torch.compiler.is_compiling():
+        return torch.as_tensor(value)
+    return torch.from_numpy(numeric(name, value).copy())
+
+
+def _device(*values: Any) -> Any:
+    """Return the device of a result."""
+    devices = [x.device for x in values if isinstance(x, Tensor) and x.device.type != "cpu"]
+    return devices[0] if devices else torch.device("cpu")
+
+
+def _double(name: str, value: Any, device: Any) -> Tensor:
     """Return a value in float64, where the work for this device is done."""
     host = "meta" if device.type == "meta" else "cpu"
+    value = _operand(name, value)
     if isinstance(value, Tensor):
         return value.to(host).double()  # some devices have no float64
     if isinstance(value, _NUMBERS):  # a product lets the compiler take it for a variable
         return torch.ones((), dtype=torch.float64, device=host) * float(value)
-    return torch.tensor(value, dtype=torch.float64, device=host)
-
-
-def _is_rounded(value: Any, family: Family | None) -> bool:
-    """Say whether a tensor's type may be too narrow for the ends of the family's range."""
-    if not isinstance(family, Bounded) or not isinstance(value, Tensor):
-        return False
-    return bool(value.is_floating_point() and value.dtype != torch.float64)
-
-
-def _unrounded(value: Any, counts: Any, family: Family | None, device: Any) -> Tensor:
-    """Return sums in float64, put back into the range as `unrounded` in family.pxd does."""
-    sums = _double(value, device)
-    if not _is_rounded(value, family):
-        return sums
-    counts, (_, low, high) = _double(counts, device).detach(), _code(family)
-    room = ((counts + 2) * torch.finfo(value.dtype).eps / 2).clamp(max=0.01)
-    inside = sums.detach().clamp(low * counts, high * counts)
-    gap = inside - sums.detach()
-    return sums + torch.where(gap.abs() <= room * inside.abs(), gap, 0.0)
+    if all(isinstance(item, _NUMBERS) for item in value):
+        return torch.tensor(value, dtype=torch.float64, device=host)
+    return torch.stack([_double(name, item, device) for item in value])  # tensors keep gradients
 
 
 def _differentiable(name: str, a: Any, b: Any, family: Family | None) -> Tensor:
-    rounded = family is not None and (_is_rounded(a, family) or _is_rounded(b, family))
-    if not rounded and (arrays := _arrays(a, b)):
-        found = np.asarray(FUNCTIONS[name](*arrays, family=family), order="C")
-        return torch.from_numpy(found).to(_dtype(names_of(name), a, b))
-    (a, b), device = _tensors(a, b)
-    dtype, grain = _dtype(names_of(name), a, b), _dtype(names_of(name), a)
-    b = _unrounded(b, 1, family if name == "kl" else None, device)
-    a, b = torch.broadcast_tensors(_unrounded(a, 1, family, device), b)
-    value: Tensor = _operators.differentiable(name, a, b, *_code(family), grain)
+    names = names_of(name)
+    if arrays := _arrays(a, b):
+        try:
+            found = np.asarray(FUNCTIONS[name](*arrays, family=family), order="C")
+            return torch.from_numpy(found).to(_dtype(names, a, b))
+        except ValueError:
+            pass  # the operator undoes any rounding, or raises this again
+    a, b = _operand(names[0], a), _operand(names[1], b)
+    device, dtype, grain = _device(a, b), _dtype(names, a, b), _dtype(names, a)
+    epsilon = _epsilon(a, b) if name == "kl" else _epsilon(a)
+    a, b = torch.broadcast_tensors(_double(names[0], a, device), _double(names[1], b, device))
+    value: Tensor = _operators.differentiable(name, a, b, *_code(family), grain, epsilon)
     return value.to(dtype).to(device)
 
 
 def _of_bandits(
     name: str, sums: Any, counts: Any, t: Any, alpha: float, c: float, family: Family | None
 ) -> Tensor:
-    names, arrays = ("sums", "counts"), _arrays(sums, counts, t)
-    if arrays and not _is_rounded(sums, family):
+    names = "sums", "counts"
+    if arrays := _arrays(sums, counts, t):
         first, second, rounds = [getattr(x, "shape", ()) for x in arrays]
         check_bandits(first if first == second else common_shape(names, (first, second)), rounds)
-        found = FUNCTIONS[name](*arrays, alpha=alpha, c=c, family=family)
-        result = torch.from_numpy(np.asarray(found, order="C"))
-        return result.to(_dtype(names, sums, counts)) if name == "index" else result
-    (sums, counts), device = _tensors(sums, counts)
-    dtype = _dtype(names, sums, counts)
-    sums = _unrounded(sums, counts, family, device)
-    sums, counts = torch.broadcast_tensors(sums, _double(counts, device))
-    t = t if t is None else _double(t, device).detach()
+        try:
+            found = FUNCTIONS[name](*arrays, alpha=alpha, c=c, family=family)
+            result = torch.from_numpy(np.asarray(found, order="C"))
+            return result.to(_dtype(names, sums, counts)) if name == "index" else result
+        except ValueError:
+            pass  # the operator undoes any rounding, or raises this again
+    sums, counts = _operand("sums", sums), _operand("counts", counts)
+    device, dtype = _device(sums, counts), _dtype(names, sums, counts)
+    epsilon = _epsilon(sums, counts)
+    sums, counts = _double("sums", sums, device), _double("counts", counts, device)
+    sums, counts = torch.broadcast_tensors(sums.detach(), counts.detach())
+    t = t if t is None else _double("t", t, device).detach()
     check_bandits(tuple(sums.shape), () if t is None else tuple(t.shape))
     t = t if t is None else t.expand(sums.shape[:-1])
-    result = _operators.bandits(name, sums.detach(), counts.detach(), t, alpha, c, *_code(family))
+    result = _operators.bandits(name, sums, counts, t, alpha, c, *_code(family), epsilon)
     return (result.to(dtype) if name == "index" else result).to(device)
 
 

@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { XLA_MAJOR = 0, XLA_MINOR = 1, XLA_METADATA = 1 };
+enum { XLA_MAJOR = 0, XLA_MINOR = 1, XLA_METADATA = 1, XLA_INVALID_ARGUMENT = 3 };
 /* Each is followed by the wider types of its kind, up to 64 bits. */
 enum { XLA_S8 = 2, XLA_U8 = 6, XLA_F16 = 10 };
 
@@ -45,13 +45,30 @@ typedef struct {
 
 typedef struct {
     size_t struct_size;
-    struct {
-        size_t struct_size;
-        void *extension_start;
-        int major_version, minor_version;
-    } api_version;
+    void *extension_start;
+    int major_version, minor_version;
+} XlaVersion;
+
+typedef struct {
+    size_t struct_size;
+    XlaVersion api_version;
     uint32_t traits;
 } XlaMetadata;
+
+typedef struct {
+    size_t struct_size;
+    void *extension_start;
+    const char *message;
+    int errc;
+} XlaError;
+
+typedef struct {
+    size_t struct_size;
+    void *extension_start;
+    XlaVersion api_version;
+    void *internal_api;
+    void *(*create_error)(XlaError *);
+} XlaApi;
 
 /* If its type is XLA_METADATA, the call only asks which version the handler was written for. */
 typedef struct {
@@ -64,7 +81,8 @@ typedef struct {
 typedef struct {
     size_t struct_size;
     XlaExtension *extension_start;
-    void *api, *ctx;
+    const XlaApi *api;
+    void *ctx;
     int stage;
     XlaBuffers args, rets;
     XlaAttributes attrs;
