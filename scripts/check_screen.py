@@ -6,6 +6,7 @@ python -m scripts.check_screen [MILLIONS]
 """
 
 import ctypes
+import multiprocessing
 import subprocess
 import sys
 import tempfile
@@ -40,13 +41,18 @@ def score(index: Array, family: klucb.Family) -> Array:
     return (index * half - low * half) / (high * half - low * half)
 
 
-def main(millions: float, folder: Path) -> bool:
-    """Print how many scores lie outside their brackets, and say whether none does."""
-    name, n, passed = klucb.build_info()["simd"], int(millions * 1e6) // 256 * 256, True
+def build(name: str, folder: Path) -> Path:
+    """Compile the brackets of this instruction set, and return the library's path."""
     (folder / "driver.c").write_text(DRIVER.replace("NAME", name))
     flags = ["-O2", "-ffp-contract=off", "-shared", "-fPIC", f"-I{CORE}/simd"]
     subprocess.run(["cc", *flags, "driver.c", "-o", "driver.so", "-lm"], cwd=folder, check=True)
-    drive, rng = ctypes.CDLL(str(folder / "driver.so")).drive, np.random.default_rng(0)
+    return folder / "driver.so"
+
+
+def check(name: str, library: Path, millions: float) -> None:
+    """Print how many scores lie outside their brackets, and exit with 1 if any does."""
+    n, passed = int(millions * 1e6) // 256 * 256, True
+    drive, rng = ctypes.CDLL(str(library)).drive, np.random.default_rng(0)
     print(f"{name:40} alpha outside  bracketed  median width")
     for family in regions.FAMILIES + regions.EXTREME_FAMILIES:
         for alpha, c in ((0, 0), (1, 0), (0.5, 3), (2, 0)):
@@ -63,9 +69,19 @@ def main(millions: float, folder: Path) -> bool:
                 width = np.median((high - low) / np.maximum(abs(low), abs(high)))
                 print(f"{family!r:40}{alpha:6}{outside:8}{sure.mean():11.1%}{width:14.1e}")
                 passed &= not outside
-    return passed
+    sys.exit(not passed)
+
+
+def main(millions: float) -> int | None:
+    """Load the library in another process, as Windows cannot delete one that is still loaded."""
+    name = klucb.build_info()["simd"]
+    with tempfile.TemporaryDirectory() as folder:
+        arguments = name, build(name, Path(folder)), millions
+        process = multiprocessing.get_context("spawn").Process(target=check, args=arguments)
+        process.start()
+        process.join()
+    return process.exitcode
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as temporary:
-        sys.exit(not main(float(sys.argv[1]) if sys.argv[1:] else 1, Path(temporary)))
+    sys.exit(main(float(sys.argv[1]) if sys.argv[1:] else 1))

@@ -8,8 +8,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import klucb
+from scripts import check_screen
 from tests import regions
-from tests.processes import python
 
 SHAPES = [(1,), (2,), (16,), (17,), (256,), (257,), (3000,), (700, 1), (700, 2), (99, 10)]
 SHAPES += [(9, 128), (9, 129), (3, 700), (5, 7, 33)]
@@ -115,7 +115,9 @@ def test_memory_does_not_grow_with_the_arms(dtype, rng):
 
 
 @pytest.mark.slow
-def test_the_brackets_hold_the_index():
+def test_the_brackets_hold_the_index(monkeypatch, capfd):
     if not shutil.which("cc"):
         pytest.skip("needs a C compiler")
-    assert "Bernoulli" in python("-m", "scripts.check_screen", 0.05).stdout
+    monkeypatch.delattr("ctypes.CDLL")  # Windows could not delete a library loaded here
+    assert check_screen.main(0.05) == 0
+    assert "Bernoulli" in capfd.readouterr().out
