@@ -89,28 +89,32 @@ def _is_traced(*arrays: Any) -> bool:
     return any(isinstance(x, jax.core.Tracer) for x in arrays)
 
 
-def _spread_alike(arrays: list[Any]) -> list[Any]:
-    """Give traced arrays the type that an operation on them all would have. XLA drops all this.
+def _never(array: Any) -> Any:
+    """Return False, spread as an array is. XLA drops this, and the adding of it.
 
-    A type says how an array is sharded over a mesh and, under `shard_map`, along what it varies.
-    The first two arrays have one shape. A third has fewer axes, and keeps its own sharding.
+    An array's type says how it is sharded over a mesh and, under `shard_map`, along what it varies.
+    In some versions `zeros_like` forgets that.
     """
+    return (array == 0) & False
+
+
+def _spread_alike(arrays: list[Any]) -> list[Any]:
+    """Spread traced arrays as their sum would be. A third, of rounds, keeps its sharding."""
     if not _is_traced(*arrays):
         return arrays
-    zero = functools.reduce(jnp.logical_or, [jnp.zeros_like(x, bool, shape=()) for x in arrays])
-    zeros = zero | jnp.zeros_like(arrays[0], bool) | jnp.zeros_like(arrays[1], bool)
+    zero = functools.reduce(jnp.logical_or, [_never(x).any() for x in arrays])
+    zeros = zero | _never(arrays[0]) | _never(arrays[1])
     return [x + z.astype(x.dtype) for x, z in zip(arrays, (zeros, zeros, zero), strict=False)]
 
 
-def _zeros(work: _Work, first: Any, dtype: Any) -> Any:
-    """Return zeros that are shaped and spread as a result must be."""
-    zeros = jnp.zeros_like(first, dtype)
-    return zeros.max(-1) if work.name == "select" else zeros
+def _blank(work: _Work, first: Any) -> Any:
+    """Return False, shaped and spread as a result must be."""
+    return _never(first).any(-1) if work.name == "select" else _never(first)
 
 
 def _spread_like(work: _Work, first: Any, results: Any) -> list[Any]:
     """Give back to results the spread of the arguments, which a call out of JAX loses."""
-    return [jax.lax.add(_zeros(work, first, x.dtype), x) for x in results]
+    return [jax.lax.add(_blank(work, first).astype(x.dtype), x) for x in results]
 
 
 def _home(work: _Work, arrays: Any) -> Any:
@@ -119,7 +123,7 @@ def _home(work: _Work, arrays: Any) -> Any:
     if all(len(x.devices()) == 1 for x in placed):
         devices = {device for x in placed for device in x.devices()}
         return devices.pop() if len(devices) == 1 else None
-    return _zeros(work, jnp.logical_or(*arrays[:2]), bool).sharding
+    return _blank(work, jnp.logical_or(*arrays[:2])).sharding
 
 
 def _results(work: _Work, dtypes: list[Any], *arrays: Any) -> Any:
