@@ -32,9 +32,8 @@ def apply(
         threads = whole("threads", threads, 1)
     if any(map(is_foreign, values)):
         if is_lazy(values):
-            return call_lazily(
-                _Piecewise(ufunc, names, constants, dtype), names, values, out, dtype
-            )
+            piecewise = _Piecewise(ufunc, names, constants, dtype)
+            return call_lazily(piecewise, names, values, out, dtype)
         # An xarray that holds a Dask array would otherwise find the dtype from made-up values.
         options = {"dtype": dtype} | ({} if out is None else {"out": out})
         return call_foreign(lambda *x: ufunc(*x, *constants, **options), names, values, dtype)

@@ -45,16 +45,8 @@ class _Work(NamedTuple):
     def settings(self) -> Any:
         """Return what `Settings` in _xla.pyx reads."""
         info, operation = jnp.finfo(self.grain), _xla.OPERATIONS[self.name]
-        numbers = (
-            operation,
-            *self.family._code,
-            self.alpha,
-            self.c,
-            self.epsilon,
-            info.eps,
-            info.tiny,
-        )
-        return np.array([float(number) for number in numbers])
+        numbers = operation, *self.family._code, self.alpha, self.c, self.epsilon
+        return np.array([float(number) for number in (*numbers, info.eps, info.tiny)])
 
     def run(self, dtypes: list[Any], *arrays: Any, strict: bool = False) -> list[Any]:
         """Do the work from Python. If `strict`, a bad value raises."""
