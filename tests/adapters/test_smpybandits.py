@@ -45,6 +45,11 @@ def test_the_policy():
     assert policy.t == 0
 
 
+def bound(x, d, tolerance):
+    """The way out that the refusal gives. The Evaluator pickles it, so it cannot be a lambda."""
+    return ours.klucbGauss(x, d, sig2x=0.25)
+
+
 @pytest.mark.filterwarnings("ignore")
 def test_in_the_real_evaluator():
     pytest.importorskip("SMPyBandits")
@@ -60,7 +65,7 @@ def test_in_the_real_evaluator():
     greedy.getReward(0, 1)
     with pytest.raises(TypeError, match="tolerance"):
         greedy.choice()
-    functions[-1] = lambda x, d, tolerance: ours.klucbGauss(x, d, sig2x=0.25)
+    functions[-1] = bound
     policies = [{"archtype": ours.KLUCB, "params": {"alpha": 1}}]
     policies += [{"archtype": klUCB, "params": {"klucb": function}} for function in functions]
     environment = {"arm_type": Bernoulli, "params": [0.1, 0.9, 0.3]}

@@ -202,8 +202,8 @@ def klucbGauss(x: Any, d: Any, *refused: Any, sig2x: float = 0.25, precision: fl
         raise TypeError(
             f"klucbGauss takes no third positional argument, got {shown(refused[0])}: SMPyBandits' "
             "policies pass their tolerance there, which would become the variance. Pass the "
-            "variance as `sig2x=`, and give such a policy "
-            "`klucb=lambda x, d, tolerance: klucbGauss(x, d, sig2x=0.25)`"
+            "variance as `sig2x=`, and give such a policy a function of your own: "
+            "`def bound(x, d, tolerance): return klucbGauss(x, d, sig2x=0.25)`"
         )
     return upper_bound(x, d, family=_gaussian(real("sig2x", sig2x)))
 
