@@ -40,7 +40,7 @@ def locked(path: Path) -> Iterator[None]:
             yield
         finally:
             if lock.lock_counter == 1:
-                # A waiter that has opened it sees that it is gone, and makes another.
+                # From filelock 3.30 on, a waiter that has opened it sees that, and makes another.
                 with contextlib.suppress(OSError):
                     os.unlink(lock.lock_file)
 
