@@ -92,10 +92,10 @@ def visitors_over_plan(
     z = NormalDist().inv_cdf(1 - DELTA / 2) + NormalDist().inv_cdf(0.8)
     planned = 2 * sum(law.moment(2) - law.moment(1) ** 2 for law in laws) * (z / gap) ** 2
     lengths = np.full(tests, math.inf)
-    for run in range(tests):
+    for run, own in enumerate(rng.spawn(tests)):  # so that no test depends on when another ended
         test, totals = klucb.SplitTest(2, family=klucb.Bounded(low=low, high=high)), 0
         for look in range(1, 3 * looks + 1):
-            sums, counts, squares = drawn(split := test.split(), laws, int(planned / looks), rng)
+            sums, counts, squares = drawn(split := test.split(), laws, int(planned / looks), own)
             if ours:
                 test.observe(split, sums, counts, squares=squares)
                 report = test.report(DELTA, margin=margin)

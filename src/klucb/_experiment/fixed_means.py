@@ -68,8 +68,8 @@ def by_means(totals: Totals, course: Course, asked: Question) -> Doubts:
             high = tallied(cases.sums[2], cases.counts[2], others, family)
             found = _guarded(found, high, levels, leaders, asked)
         wider = _, lower, upper = _hull(own, lowers[1], uppers[2])
-        base = _hull(found.base, lower[controls], upper[controls])
-        doubts.append((LATE, found._replace(own=wider, base=base)))
+        bases = _hull(found.base, lower[controls], upper[controls])
+        doubts.append((LATE, found._replace(own=wider, base=bases)))
     return doubts
 
 
