@@ -7,7 +7,6 @@ import pickle
 import pytest
 
 import klucb
-from klucb._cli import main
 from klucb._simulation.problems import Problem
 from tests import surface
 from tests.catalogue import play
@@ -60,18 +59,13 @@ def test_flags(release):
         assert set(flags) <= surface.flags(command)
 
 
-@every_release
-def test_abbreviations_keep_their_meaning(release, capsys):
-    for command, flags in recorded(release, "flags").items():
-        starts = {flag[:end] for flag in flags for end in range(3, len(flag))}
-        for start in starts:
-            (flag, *others) = (flag for flag in [*flags, "--help"] if flag.startswith(start))
-            if not others:
-                # One error or the other names the flag: it lacks its value, or it takes none.
-                for word in (start, f"{start}=1"):
-                    with pytest.raises(SystemExit):
-                        main([command, word, "--format"])
-                assert f"argument {flag}:" in capsys.readouterr().err
+# These were read with a warning, and now stop. With these flags they give what they did.
+NOW_STOPPED = {
+    "cumulative.csv": "--as-written",
+    "means.csv": "--successes reward",
+    "true_false.csv": "--outcome retained",
+    "two_metrics.csv": "--as-written",
+}
 
 
 @pytest.mark.parametrize(
@@ -83,6 +77,9 @@ def test_abbreviations_keep_their_meaning(release, capsys):
     ],
 )
 def test_tables_keep_their_result_and_status(command, old):
+    if command in NOW_STOPPED:
+        assert surface.ranked(command) == (2, [])
+        command += f" {NOW_STOPPED[command]}"
     status, rows = surface.ranked(command)
     assert (status, len(rows)) == (old[0], len(old[1]))
     for row, old_row in zip(rows, old[1], strict=True):

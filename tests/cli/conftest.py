@@ -26,6 +26,7 @@ def rank(tmp_path, run):
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         found, totals, notes = run(["rank", str(path), "--format", "json", *flags])
         assert status in (found, None), notes
+        assert "warning" not in notes.replace(str(path), "")
         return totals, notes
 
     return rank

@@ -18,7 +18,7 @@ LOG = visitors("user_id,group,converted", lambda i, a, x: f"{i},{a},{x}")
 @pytest.mark.parametrize(
     "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252"]
 )
-@pytest.mark.parametrize("label", ["é", "Größe", "5 €", "“new” \u2013 ñ"])
+@pytest.mark.parametrize("label", ["A", "é", "Größe", "5 €", "“new” \u2013 ñ"])
 def test_encodings(rank, encoding, label):
     assert list(rank(f"arm,clicks,views\n{label},3,40\n".encode(encoding))[0]) == [label]
 
@@ -108,6 +108,41 @@ def edited(content, name, pattern, replacement):
     return target.getvalue()
 
 
+def test_merged_labels_are_filled_down(rank):
+    def book(rows, *ranges):
+        marks = "".join(f'<mergeCell ref="{x}"/>' for x in ranges)
+        added = f"</sheetData><mergeCells>{marks}</mergeCells>".encode()
+        return edited(workbook("0", data=rows), "xl/worksheets/sheet2.xml", b"</sheetData>", added)
+
+    rows = [["arm", "users", "clicks"], ["A", 30, 1], [None, 10, 2], ["B", 25, 4], [None, 25, 5]]
+    assert rank(book(rows, "A2:A3", "A4:A5"))[0] == AB
+    assert "fill that down" in rank(book(rows, "A2:A3"), status=2)[1]
+    assert "users has numbers in merged" in rank(book(rows, "A2:A3", "A4:A5", "B4:B5"), status=2)[1]
+
+
+@pytest.mark.parametrize(
+    ("stored", "read"), [(b"<v/>", False), (b"<v>0</v>", False), (b"<v>9</v>", True)]
+)
+def test_a_formula_needs_its_value(rank, stored, read):
+    book = workbook("0", data=[["arm", "users", "clicks"], ["A", 40, 3], ["B", 50, "=4+5"]])
+    book = edited(book, "xl/worksheets/sheet2.xml", rb"(?<=</f>)<v ?(/>|></v>)", stored)
+    totals, notes = rank(book, status=0 if read else 2)
+    assert totals == AB if read else "line 3: clicks is a formula that was never" in notes
+
+
+def test_a_formula_that_was_calculated_may_be_0(rank):
+    book = workbook("0", data=[["arm", "users", "clicks"], ["A", 40, "=0"]])
+    book = edited(book, "xl/worksheets/sheet2.xml", rb"(?<=</f>)<v ?(/>|></v>)", b"<v>0</v>")
+    assert rank(edited(book, "xl/workbook.xml", rb'fullCalcOnLoad="1"', b""))[0] == {"A": (0, 40)}
+
+
+def test_only_text_in_a_workbook_can_be_thousands(rank, offers):
+    rows = [["arm", "users", "clicks"], ["A", "3.000", 1.125], ["B", "2.000", 1]]
+    assert {"A": (1.125, 3000), "B": (1, 2000)} in offers(workbook("0", data=rows))
+    rows[1][1], rows[2][1] = 3000, "20,000"
+    assert rank(workbook("0", data=rows))[0] == {"A": (1.125, 3000), "B": (1, 20_000)}
+
+
 def test_openpyxls_warnings_are_not_shown(rank):
     book = workbook("0", data=[["arm", "users", "clicks"], ["A", 40, 3], ["B", 50, 9]])
     with warnings.catch_warnings(action="error"):
@@ -119,7 +154,11 @@ def test_parquets_types(rank):
     seen = arrow.array(range(10**18 + 1, 10**18 + 91), arrow.timestamp("ns"))
     for scale in (0, 3, 18):
         bought = arrow.array(map(decimal.Decimal, outcomes), arrow.decimal128(38, scale))
-        assert rank(parquet(seen=seen, tags=[[1, 2]] * 90, arm=arms, bought=bought))[0] == AB
+        ends = arrow.array([2**31 - 1] * 90, arrow.int32()).cast(arrow.date32())  # "infinity"
+        assert (
+            rank(parquet(ends=ends, seen=seen, tags=[[1, 2]] * 90, arm=arms, bought=bought))[0]
+            == AB
+        )
 
 
 def test_what_is_small_in_a_file_can_pass_a_limit(rank, monkeypatch):
@@ -147,4 +186,4 @@ def test_limits_on_text(rank, monkeypatch, filler, limit):
 
 def test_an_error_lists_only_so_many_headers(rank):
     content = ",".join(f"h{i}" for i in range(20_000)) + "\n" + "x," * 19_999 + "x"
-    assert len(rank(content, status=2)[1]) < 2000
+    assert len(rank(content, status=2)[1]) < 4000

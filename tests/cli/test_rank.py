@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import klucb
 from klucb._cli import main
-from klucb._tables.request import Request
+from klucb._tables.request import Request, UnclearError
 from klucb._tables.table import Reader
 from tests import oracles
 from tests.processes import python
@@ -75,7 +75,7 @@ def test_tables_as_people_save_them(rank, content):
         ("arm;clicks;views\na;1,500;2000\n", "line 2: clicks is '1,500'.*--decimal"),
         ("arm;clicks;views\na;1,5;20\nb;1.5;20\n", "line [23]: clicks"),
         ("arm,clicks,conversions,views\na,1,1,2\n", "line 1: 'clicks' and 'conversions'"),
-        ("arm,x,views\na,1,2\n", "line 1: no header names the successes.*--successes"),
+        ("arm,x,views\na,1,2\n", "line 1: no header names the successes"),
         ("arm,clicks,views\n", "no rows"),
         (b"PK\x03\x04", "workbook"),
     ],
@@ -139,10 +139,10 @@ def test_a_stray_arm_can_be_left_out_of_a_split(rank):
     assert "b is the best" in rank(content, *flags, "--exclude", "undefined", form="table")
 
 
-def test_a_verdict_names_a_column_that_was_guessed(rank):
+def test_a_flag_of_the_visitor_is_not_judged_in_place_of_revenue(rank):
     content = "variant,is_mobile,revenue\n" + "A,0,4.5\nB,1,0\nA,0,0\nB,1,12\n" * 20
-    last = rank(content, "--delta", "0.05", form="table").splitlines()[-1]
-    assert last == "B is the best at 95% confidence, taking 'is_mobile' as the outcome."
+    assert "klucb rank" not in rank(content, "--delta", "0.05", status=2)
+    assert "--outcome revenue" in rank(content, "--family", "bounded:low=0,high=50", status=2)
 
 
 def test_running_out_of_memory_is_said(rank, monkeypatch):
@@ -187,7 +187,7 @@ def test_any_text_gives_a_table_or_names_a_line(text):
         content = f"arm,clicks,n\n{text}".encode()
         table = Reader(content, Request(), klucb.Bernoulli()).read(Request())
     except ValueError as error:
-        assert str(error).startswith("line ")
+        assert str(error).startswith("line ") or isinstance(error, UnclearError)
     else:
         assert (table.sums <= table.counts).all()
 

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import re
 
 import pytest
 
@@ -46,10 +47,17 @@ READABLE = {
     "rows numbered by R": '"arm";"clicks";"n"\n"1";"A";3;40\n"2";"B";9;50',
     "missing outcomes": visitors("arm,clicked", lambda i, a, x: f"{a},{x}") + "\nA,NA\nB,null",
     "blank successes": "Ad name,Impressions,Link clicks,Purchases\nA,40,3,\nB,50,9,-",
-    "zero successes": "Ad name,Impressions,Link clicks,Purchases\nA,40,3,0\nB,50,9,0",
+    "failures": "variant,conversions,non_conversions\nA,3,37\nB,9,41",
+    "segments": "ad,Gerät,clicks,views\nA,PC,1,10\nA,Tab,2,30\nB,PC,4,15\nB,Tab,5,35",
+    "equal segments": "ad,device,clicks,views\nA,PC,1,20\nA,Tab,2,20\nB,PC,4,25\nB,Tab,5,25",
+    "growing traffic": "day,ad,clicks,views\n"
+    + "".join(f"{i},A,1,{12 + i + i // 2}\n{i},B,3,{15 + i + i // 2 * 2}\n" for i in range(3)),
+    "fractional conversions": "ad,day,conversions,views\nA,1,0.5,20\nA,2,2.5,20\nB,1,9,50",
+    "more clicks than views": "ad,day,clicks,views\nA,1,1,39\nA,2,2,1\nB,1,9,50",
+    "the same items for all": visitors("site_id,arm,converted", lambda i, a, x: f"{i % 3},{a},{x}"),
     "constant outcome": visitors("patient_id,arm,extra,better", lambda i, a, x: f"{i},{a},0,{x}"),
     "constant arm": "Campaign,Colour,Clicks,Views\nMay,A,3,40\nMay,B,9,50",
-    "key for an arm": visitors("model,id,correct", lambda i, a, x: f"{a},{i % 40},{bool(x)}"),
+    "key for an arm": visitors("model,id,correct", lambda i, a, x: f"{a},{i},{bool(x)}"),
     "numerator of a rate": "Appareil,Clics,Coût,Impressions,CTR\nA,3,11,40,8%\nB,9,20,50,18%",
     "totals by segment": "Device,Status,Keyword,Impr.,Clicks\nPC,on,A,30,1\nTab,on,A,10,2\n"
     "PC,on,B,50,9\n,Total: Account,,90,12\nPC,Total: Account,,80,10",
@@ -67,15 +75,21 @@ def test_the_usual_shapes_need_no_flag(rank, content):
 
 
 UNCLEAR = {
-    "unknown": "Cell,# of folk,-who `paid`\nA,40,3\nB,50,9",
+    "unknown": "Variant,# of visitors,-who `paid`\nA,40,3\nB,50,9",
+    "zero successes": "Ad name,Impressions,Link clicks,Purchases\nA,40,3,0\nB,50,9,0",
+    "successes and rate": "Campaign,Cost,Clicks,CTR\nA,120.5,3,7.5%\nB,80.25,9,18%",
+    "failures and a rate": "set,queries,failed,success_pct\nA,40,37,7.5\nB,50,41,18.0",
+    "wins and losses": "name,wins,losses\nA,3,37\nB,9,41",
+    "None": visitors("arm,relief", lambda i, a, x: f"{a},{['Some', 'Much'][i % 2] if x else None}"),
+    "1 or NA": visitors("arm,clicked", lambda i, a, x: f"{a},{x or 'NA'}"),
     "two successes": "ad,conversions,orders,views\nA,3,1,40\nB,9,2,50",
     "no trials": "ad,clicks,conversions\nA,40,3\nB,50,9",
     "sideways": "metric,A,B\nvisitors,40,50\nconversions,3,9",
     "wide": "A,B\n" + "".join(f"{int(i < 3) if i < 40 else ''},{int(i < 9)}\n" for i in range(50)),
     "long, unknown count": "variant,converted,0\nA,0,37\nA,1,3\nB,0,41\nB,1,9",
     "long or totals": "variant,clicks,count\nA,0,37\nA,1,3\nB,0,41\nB,1,9",
-    "spaces": "study  trt  xi  ni \n  1    A    3   40\n  1    B    9   50",
-    "a log with views": visitors("id,cell,views,d1,d7", lambda i, a, x: f"{i},{a},3,{i % 2},{x}"),
+    "spaces": "study  arm  xi  n \n  1    A    3   40\n  1    B    9   50",
+    "a log with views": visitors("id,arm,views,d1,d7", lambda i, a, x: f"{i},{a},3,{i % 2},{x}"),
     "many numbers": "Joueur,Age,Poids,Matchs,Buts,Tirs,Passes,Taux,Cartons\n"
     "A,31,80,12,3,40,200,7.5,1\nB,24,71,15,9,50,310,18.0,2",
     "equal trials": "Name,Tries,Hits,Later,Season\nA,5,3,300,345\nB,5,4,310,355\n"
@@ -83,17 +97,16 @@ UNCLEAR = {
     + "B,5,5,9,9\n"
     + "B,5,0,1,2\n" * 8,
     "thousands or a fraction": "arm;clicks;views\nA;3,000;40,000\nB;9,000;50,000",
-    "foreign on its side": ",A,B\nBesucher,40,50\nKäufe,3,9",
     "two outcomes": visitors("version,kept_1,kept_7", lambda i, a, x: f"{a},{bool(x)},{i == 7}"),
     "visits of a user": visitors("user,arm,visits,converted", lambda i, a, x: f"{i},{a},2,{x}"),
     "numbered trials": visitors("trial,arm,reward", lambda i, a, x: f"{i + 1},{a},{x}"),
-    "outcomes in words": visitors("id,drug,fate", lambda i, a, x: f"{i},{a},{['Dead', 'Alive'][x]}")
+    "outcomes in words": visitors("id,arm,fate", lambda i, a, x: f"{i},{a},{['Dead', 'Alive'][x]}")
     + "\n90,A,NA",
-    "counted words": "cult\tgerm\tfreq\nA\tSim\t3\nB\tSim\t9\nA\tNão\t37\nB\tNão\t41",
-    "a time or a blank": visitors("seen,at", lambda i, a, x: f"{a},{f'7:{i:02}' * x}"),
+    "counted words": "arm\tgerm\tfreq\nA\tSim\t3\nB\tSim\t9\nA\tNão\t37\nB\tNão\t41",
+    "a time or a blank": visitors("arm,at", lambda i, a, x: f"{a},{f'7:{i:02}' * x}"),
     "a date or NA": visitors("arm,on", lambda i, a, x: f"{a},{f'2026-1-{i % 9}' if x else 'NA'}"),
-    "a header twice": "Nom,Nom,Vus,Vus\nA,x,3,40\nB,y,9,50",
-    "money beside counts": "ad,site,net,cost,users,clicks,goal\n"
+    "a header twice": "ad,Vus,Vus,n\nA,3,1,40\nB,9,2,50",
+    "money beside counts": "ad,site,net,cost,users,reach,goal\n"
     "A,x,y,90.25,40,44,3\nB,x,y,120.5,50,61,9",
     "daily 0 or 1": "day,ad,clicks,folk\n"
     + "".join(f"{i},A,1,{n}\n" for i, n in enumerate([10, 10, 20]))
@@ -106,10 +119,103 @@ def test_an_unclear_table_is_offered_a_command_that_reads_it(offers, content):
     assert AB in offers(content)
 
 
+@pytest.mark.parametrize(
+    ("content", "flags", "line"),
+    [
+        (
+            "Cell,Folk,Paid\nA,40,3\nB,50,9",
+            "--arm Cell --successes Paid --trials Folk",
+            r"'Folk' +--outcome --successes --failures --trials +'40', '50'",
+        ),
+        (
+            "no,End,Cell,Freq\n1,won,A,3\n2,lost,A,37\n3,won,B,9\n4,lost,B,41",
+            "--arm Cell --outcome End --failure lost --trials Freq",
+            "'no' +nothing",
+        ),
+        (
+            visitors(
+                "town,came,distance,offer", lambda i, a, x: f"{i % 5},{x},{i / 7},{int(a == 'B')}"
+            ),
+            "--arm offer --outcome came",
+            "'distance' +--outcome --successes --rate ",
+        ),
+    ],
+    ids=range(3),
+)
+def test_where_two_roles_would_be_guessed_the_columns_are_listed(
+    rank, offers, content, flags, line
+):
+    assert offers(content) == []
+    assert re.search(line, rank(content, status=2)[1])
+    assert {*rank(content, *flags.split())[0].values()} == {*AB.values()}
+
+
+def test_arms_side_by_side_must_be_reshaped(rank, offers):
+    content = "study,A visitors,A clicks,B visitors,B clicks\nx,40,3,50,9"
+    assert offers(content) == []
+    assert "reshape the table" in rank(content, status=2)[1]
+
+
+def test_no_offer_contradicts_a_rate(offers):
+    assert offers("ad,Reach,Clicks,Seen,CTR\nA,30,3,40,7.5%\nB,45,9,50,18%") == [AB]
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--successes s --failures f",
+        "--failures f --trials t",
+        "--successes s --rate r",
+        "--rate r --trials t",
+    ],
+)
+def test_any_two_measures_give_the_totals(rank, flags):
+    assert rank("arm,s,f,t,r\nA,3,37,40,7.5%\nB,9,41,50,18%", *flags.split())[0] == AB
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (
+            "--successes s --rate r",
+            "line 3: s is '0' and r is '0%', which leave its totals unknown",
+        ),
+        ("--failures t --trials s", "line 2: t is '40' and s is '3'"),
+        ("--successes s --rate r --trials t", "only two of --successes, --rate, --trials"),
+        ("--failures s --trials t --family poisson", "--failures is for outcomes of 0 and 1"),
+        ("--cumulative --as-written", "--cumulative takes no --as-written"),
+        ("--successes s --trials t --squares r", "line 2: r is '7.5%', which is no sum of squares"),
+        ("--successes s --trials t --squares q", "squares=9.0 with sums=3.0"),
+    ],
+)
+def test_measures_that_give_no_totals(rank, flags, message):
+    content = "arm,s,t,r,q\nA,3,40,7.5%,9\nB,0,50,0%,0"
+    assert message in rank(content, *flags.split(), status=2)[1]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    ["$4,810.50|-$5", "4.810,50 €|-5 €", "USD 4810.5|USD -5", "R$ 4.810,5|R$ -5", "£4810.5|-5"],
+)
+def test_money(rank, cells):
+    content = "variant;visitors;revenue\nA;2400;{}\nB;10;{}".format(*cells.split("|"))
+    flags = "--successes", "revenue", "--family", "bounded:low=-9,high=500"
+    assert rank(content, *flags)[0] == {"A": (4810.5, 2400), "B": (-5, 10)}
+    assert "mixes" in rank(content + "\nC;9;¥1", *flags, status=2)[1]
+
+
+def test_totals_are_checked_for_each_arm(rank):
+    content = "term,ad,clicks,views\nx,A,1,39\ny,A,2,1\nz,B,9,50"
+    assert rank(content, "--arm", "ad")[0] == AB
+    message = rank(content, "--arm", "term", status=2)[1]
+    assert re.search("line 3: clicks is '2' and views is '1'.*--family poisson", message)
+
+
 def test_arms_that_only_sound_like_totals_stay(rank):
-    totals, notes = rank("ad,clicks,views\nTotal Care,3,40\nall,3,40\nTotal,1,9\nx,1,50")
-    assert set(totals) == {"Total Care", "all", "Total", "x"}
-    assert "'Total' is less than the others' sum" in notes
+    content = "ad,clicks,views\nTotal Care,3,40\nall,3,40\nx,1,50"
+    assert set(rank(content)[0]) == {"Total Care", "all", "x"}
+    assert "'Total' is less than the others' sum" in rank(content + "\nTotal,1,9", status=2)[1]
+    assert "Total" in rank(content + "\nTotal,1,9", "--as-written")[0]
 
 
 def test_totals_that_happen_to_be_0_or_1_stay_totals(rank):
@@ -121,14 +227,6 @@ def test_totals_that_happen_to_be_0_or_1_stay_totals(rank):
 @pytest.mark.parametrize(
     ("content", "note"),
     [
-        (
-            "arm,count,reward\nA,40,0.075\nB,50,0.18",
-            "looks like means; to read it so, name it with --rate",
-        ),
-        (
-            "arm,goal,clicks,n\nA,x,3,9\nA,y,2,9",
-            "across 'goal'; to keep them apart, name it with --group",
-        ),
         ("arm,clicks,n\ncontrol,3,9\nCONTROL,2,9", "['control', 'CONTROL'] differ only in case"),
         ("arm,clicks,n\nA,3,9\nB,,9", "blank cells were taken as 0, in 1 rows from line 3"),
         ("arm,clicked\nA,1\nA,0\nA,", "blank cells were left out"),
@@ -152,12 +250,13 @@ def test_outcomes_in_words(rank):
 
 @pytest.mark.parametrize("header", ["variant,Clicked", "treatment,clicked", "grp,res", "T\n\nx,y"])
 @pytest.mark.parametrize("key", [False, True])
-def test_outcomes_and_arms_may_sound_like_headers(offers, header, key):
+def test_outcomes_and_arms_may_sound_like_headers(rank, header, key):
     names, ends = {"A": "treatment", "B": "control"}, ["left", "clicked"]
     content = visitors(
         header + ",who" * key, lambda i, a, x: f"{names[a]},{ends[x]}" + f",u{i}" * key
     )
-    assert {names[arm]: totals for arm, totals in AB.items()} in offers(content)
+    found, _ = rank(content, "--arm", "#1", "--outcome", "#2", "--failure", "left")
+    assert found == {names[arm]: totals for arm, totals in AB.items()}
 
 
 def test_only_a_whole_header_is_a_repeat_of_it(rank, offers):
@@ -178,18 +277,18 @@ def test_outcomes_are_not_taken_for_the_names_of_arms(rank):
 
 @pytest.mark.parametrize(("tick", "flags"), [("1", []), ("x", ["--failure="])])
 def test_blank_rows_after_the_last_tick(rank, tick, flags):
-    totals, notes = rank(f"A,B\n{tick},\n,{tick}\n,\n,", "--wide", *flags)
-    assert (totals, "warning: blank rows after line 3" in notes) == (
-        {"A": (1, 2), "B": (1, 2)},
-        True,
-    )
-    totals, notes = rank(f"id,A,B\n1,{tick},\n2,,{tick}\n3,,\n4,,", "--wide", *flags)
-    assert (totals, "warning" in notes) == ({"A": (1, 4), "B": (1, 4)}, False)
+    content = f"A,B\n{tick},\n,{tick}\n,\n,"
+    assert "line 3: a blank is a failure" in rank(content, "--wide", *flags, status=2)[1]
+    assert rank(content, "--wide", "--as-written", *flags)[0] == {"A": (1, 2), "B": (1, 2)}
+    totals, _ = rank(f"id,A,B\n1,{tick},\n2,,{tick}\n3,,\n4,,", "--wide", *flags)
+    assert totals == {"A": (1, 4), "B": (1, 4)}
 
 
 def test_a_word_that_may_be_a_failure_too_is_not_passed_over(rank):
     flags = "--outcome", "x", "--failure"
-    assert "warning: 'NaT' counted" in rank("arm,x\nA,7:18\nA,\nA,NaT", *flags, "")[1]
+    assert rank("arm,x\nA,7:18\nA,\nA,NaT", *flags, "")[0] == {"A": (1, 2)}
+    content = "arm,x\nA,Much\nA,None\nA,Some"
+    assert "'Much' and 'None' would all count" in rank(content, *flags, "Some", status=2)[1]
     assert "'dead'" in rank("arm,x\nA,Dead\nA,dead", *flags, "Dead", status=2)[1]
 
 
@@ -211,8 +310,7 @@ def test_a_column_is_named_by_its_place(rank):
 def test_flags_are_obeyed_and_need_no_account(rank):
     flags = "--arm", "arm", "--trials", "count"
     assert rank("arm,count,reward\nA,40,0.075\nB,50,0.18", *flags, "--rate", "reward") == (AB, "")
-    totals, notes = rank("arm,x,count\nA,0,37\nA,1,3", *flags, "--successes", "x")
-    assert (totals, "--outcome" in notes) == ({"A": (1, 40)}, True)
+    assert rank("arm,x,count\nA,0,37\nA,1,3", *flags, "--successes", "x") == ({"A": (1, 40)}, "")
 
 
 @pytest.mark.parametrize(

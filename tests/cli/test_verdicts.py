@@ -163,15 +163,15 @@ def test_every_verdict_uses_the_dates(rank, flags):
 def test_what_may_surprise_is_said(rank):
     text = "land,arm,clicks,views\nUS,old,2,50\nUS,new,3,50\nDE,new,3,50\nDE,old,2,50\n"
     assert "'old' in one and 'new' in another" in rank(text, "--group", "land", "--delta", ".1")[1]
-    assert "warning" not in rank(text, "--group", "land", "--control", "new")[1]
+    assert "baseline" not in rank(text, "--group", "land", "--control", "new")[1]
     unsure = RAMP.replace("2026-11-02", "1/2/2026").replace("2026-11-27", "2/1/2026")
     assert "in the table's order" in rank(unsure, "--shares", "equal")[1]
 
 
 def test_revenue_is_not_passed_over_in_silence(rank):
     text = "variant,visitors,orders,revenue\nold,900,30,1500.5\nnew,900,40,2100\n"
-    assert "it may be 'revenue'" in rank(text, "--family", "bounded:low=0,high=500")[1]
-    assert "warning" not in rank(text)[1]
+    assert "--successes revenue" in rank(text, "--family", "bounded:low=0,high=500", status=2)[1]
+    assert rank(text)[0]["new"]["mean"] == 40 / 900
     assert "need --family" in rank("variant,visitors,revenue\nold,9,15.5\nnew,9,21\n", status=2)[1]
 
 
@@ -223,10 +223,25 @@ def test_refusals(rank, text, flags, message):
     assert message in rank(text, *flags.split(), status=2)[1]
 
 
-def test_dates_with_gaps_are_said_to_be_unused(rank):
-    rows, notes = rank(DATED.format("0.5\n2026-01-02,a,1,9,\n,b,1,9,"), "--shares", "equal")
-    assert rows["b"]["count"] == 18
-    assert "warning: the counts were not checked for each period: line 5" in notes
+def test_dates_with_gaps_stop_a_verdict_unless_they_are_pooled(rank):
+    text = DATED.format("0.5\n2026-01-02,a,1,9,\n,b,1,9,")
+    _, notes = rank(text, "--shares", "equal", status=2)
+    assert "line 5: date is empty" in notes
+    assert "--period ''  #" in notes
+    assert rank(text, "--shares", "equal", "--period", "")[0]["b"]["count"] == 18
+
+
+def test_a_column_of_squares_gives_the_sooner_verdict(rank):
+    text = "variant,n,sum,ss\na,400,1100,3100\nb,400,1350,4650\n"
+    test = klucb.SplitTest(["a", "b"], family=klucb.Bounded(low=1, high=5))
+    test.observe(test.split(), [1100, 1350], [400, 400], squares=[3100, 4650])
+    flags = "--squares", "ss", "--family", "bounded:low=1,high=5", "--shares", "equal"
+    agree(rank(text, *flags)[0], test.report())
+
+
+def test_running_totals_give_each_periods_own(rank):
+    text = RAMP.replace("old,4000,200", "old,40000,920").replace("36000,1800", "40000,1880")
+    assert rank(text, "--cumulative", "--delta", ".05")[0] == rank(RAMP, "--delta", ".05")[0]
 
 
 @pytest.mark.parametrize(

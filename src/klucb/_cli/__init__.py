@@ -3,7 +3,6 @@
 import argparse
 import errno
 import io
-import itertools
 import os
 import sys
 from collections.abc import Sequence
@@ -30,7 +29,7 @@ def _parser() -> argparse.ArgumentParser:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     arguments = list(sys.argv[1:] if arguments is None else arguments)
-    options = _parser().parse_args(_spelt_out(arguments))
+    options = _parser().parse_args(arguments)
     options.arguments = arguments
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A table is for this terminal; CSV and JSON are for programs, whatever the locale.
@@ -49,19 +48,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return 0
-
-
-def _spelt_out(arguments: list[str]) -> list[str]:
-    """Give each abbreviated flag the meaning that it had in the first release where it had any."""
-    command = _COMMANDS.get(arguments[0]) if arguments else None
-    spelt = list(arguments)
-    for place, argument in enumerate(itertools.takewhile("--".__ne__, arguments)):
-        start, equals, value = argument.partition("=")
-        for flags in command.RELEASED_FLAGS if command and start.startswith("--") else ():
-            if found := [flag for flag in flags.split() if flag.startswith(start[2:])]:
-                spelt[place] = f"--{found[0]}{equals}{value}" if len(found) == 1 else argument
-                break
-    return spelt
 
 
 def _is_closed_pipe(error: Exception) -> bool:

@@ -1,7 +1,6 @@
 """Putting a table before the judge, and saying what it found."""
 
 import argparse
-from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,7 +9,7 @@ import numpy as np
 from klucb._arguments.arrays import Floats
 from klucb._arguments.labels import unknown_arm
 from klucb._cli.shares import shares_of
-from klucb._experiment.fixed_means import leaders_of
+from klucb._experiment.fixed_means import DRIFT, leaders_of
 from klucb._experiment.judge import Findings, judge, report_of
 from klucb._experiment.known_shares import Misfit
 from klucb._experiment.periods import Places, running, summary_of
@@ -53,7 +52,10 @@ def judged(table: Table, options: argparse.Namespace) -> Judged:
     question = question._replace(void=table.foreign)
     totals = Totals.of(table.sums, table.counts, table.squares, family)
     findings = judge(totals, _course(periods, family), question)
-    return Judged(question, periods, findings, findings.withheld)
+    reason = findings.withheld
+    if reason == DRIFT:
+        reason += '; if the dates do not matter, give --period ""'
+    return Judged(question, periods, findings, reason)
 
 
 def _course(periods: Floats, family: Family) -> Course:
@@ -89,22 +91,19 @@ def _reason(misfit: Misfit, table: Table, options: argparse.Namespace) -> str:
     return f"{misfit.reason(table.arms[misfit.arm], where)}{others}; {advice}"
 
 
-def doubts(table: Table, found: Judged, options: argparse.Namespace) -> Iterator[str]:
-    """Yield what the user may have expected to be otherwise."""
+def mixed_baselines(table: Table, found: Judged) -> str | None:
+    """Say so if one group's baseline is not another's, though that has it too."""
     arms = np.array(table.arms, object)
-    for other in arms[found.question.controls][arms == arms[0]]:
-        if other != arms[0] and options.control is None:
-            bases = f"{arms[0]!r} in one and {other!r} in another"
-            yield f"each group's baseline is its own first arm: {bases}; name one with --control"
-            break
+    for other in set(arms[found.question.controls][arms == arms[0]]) - {arms[0]}:
+        bases = f"{arms[0]!r} in one and {other!r} in another"
+        return f"each group's baseline is its own first arm: {bases}; --control names one for all"
+    return None
 
 
 def sentences(table: Table, found: Judged) -> tuple[str, str]:
     """Return the lines that follow a single test's table."""
     question, named = found.question, found.findings.named(table.arms)
     last = verdict(named["best"], question.delta, found.withheld)
-    if table.guesses:
-        last = f"{last[:-1]}, taking {' and '.join(table.guesses)}."
     return " ".join(comparisons(table.arms[question.controls[0]], named, question.margin)), last
 
 

@@ -18,8 +18,8 @@ _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20](?!(?<=[+-])\d+
 
 
 def note(text: str) -> None:
-    """Tell the user something, apart from the output. A warning's line begins with that word."""
-    print(text if text.startswith("warning: ") else f"klucb: {text}", file=sys.stderr)
+    """Tell the user something, apart from the output."""
+    print(f"klucb: {text}", file=sys.stderr)
 
 
 def _plain(column: NDArray[Any], missing: Any, keep_infinite: bool) -> list[Any]:

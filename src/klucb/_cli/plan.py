@@ -11,7 +11,6 @@ from klucb._cli.shares import parse_shares
 from klucb._experiment.report import confidence
 
 # The flags that each release added, whose abbreviations keep their meaning.
-RELEASED_FLAGS = ()
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

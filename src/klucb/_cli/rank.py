@@ -17,12 +17,6 @@ from klucb._indices import index
 from klucb._indices.totals import means_of
 from klucb._tables.table import Table
 
-# The flags that each release added, whose abbreviations keep their meaning.
-RELEASED_FLAGS = (
-    "alpha arm c decimal delta encoding family format group help successes top trials",
-    "minimize outcome rate shares sheet transpose wide",
-)
-
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add the command's flags."""
@@ -69,8 +63,8 @@ def run(options: argparse.Namespace) -> None:
         shares=options.shares if names_column(options.shares) else None,
         dates=options.period is None and _asks_for_verdict(options),
     )
-    for doubt in judging.doubts(table, found, options) if found else ():
-        note(f"warning: {doubt}")
+    if found and options.control is None and (remark := judging.mixed_baselines(table, found)):
+        note(remark)
     told = options.format == "table" and options.group is None
     if told:  # the sentences say these
         columns = {name: x for name, x in columns.items() if name not in ("control", *CLAIMS)}
@@ -80,7 +74,7 @@ def run(options: argparse.Namespace) -> None:
     elif found and found.withheld:
         note(f"No verdict: {found.withheld}.")
     elif table.foreign and not options.shares:
-        note(f"warning: {table.foreign}")
+        note(table.foreign)
     if found and figure:
         judging.draw(table, found, bool(options.shares), figure.subplots())
         figure.savefig(options.plot, dpi=150)

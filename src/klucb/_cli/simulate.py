@@ -17,12 +17,6 @@ from klucb._tables.table import Table
 
 # From Garivier and Cappé.
 _TEN_ARMS = [0.1, 0.05, 0.05, 0.05, 0.02, 0.02, 0.02, 0.01, 0.01, 0.01]
-# The flags that each release added, whose abbreviations keep their meaning.
-RELEASED_FLAGS = (
-    "arm decimal encoding family format help horizon means plot policies runs seed successes "
-    "table trials workers",
-    "outcome rate sheet transpose wide",
-)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

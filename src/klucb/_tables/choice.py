@@ -1,21 +1,28 @@
-"""Taking the first reading if it stands alone, and saying what was guessed."""
+"""Giving each role its column, or stopping with what may settle the matter."""
 
 import reprlib
 from collections.abc import Iterable
 from typing import Any
 
+from klucb._arguments.errors import shown
 from klucb._tables import words
-from klucb._tables.column import joint, repeats
 from klucb._tables.field import Field
 from klucb._tables.grid import Grid
 from klucb._tables.header import meant
-from klucb._tables.readings import GUESSED, Lister, Reading
-from klucb._tables.request import MOST_TRIES, Request, UnclearError
+from klucb._tables.measures import Measures, Roles
+from klucb._tables.request import MEASURES, Request, UnclearError
 from klucb._tables.words import UNNAMED
-from klucb.families import Bounded, Family
+from klucb.families import Family
 
 _MOST_FIELDS = 60
-_HOLDS = {"successes": "successes", "rate": "the rate", "outcome": "each trial's outcome"}
+_SHAPES = """Give --arm COLUMN, and the flags for your table's shape:
+  a row for each arm     --successes C --trials C, or --rate C --trials C, or --failures C with
+                         --successes C or --trials C, or --successes C --rate C
+  a row for each trial   --outcome C, and --failure WORD if outcomes are words
+  counts of outcomes     --outcome C --trials C
+  a column for each arm  --wide for outcomes, or --transpose for totals, and no --arm
+Amounts such as revenue also need --family. If several arms stand side by side, each with columns of
+its own, reshape the table to give each arm its own rows."""
 
 
 def listed(labels: Iterable[str], separator: str = ", ") -> str:
@@ -25,130 +32,170 @@ def listed(labels: Iterable[str], separator: str = ", ") -> str:
 
 
 class Choice:
-    """A reading, with every role's field, and those that are `unused`."""
+    """Each role's field. `holds` is the role of the one that gives the rewards."""
 
-    def __init__(self, lister: Lister, reading: Reading) -> None:
-        self.lister, self.reading, self.fields = lister, reading, reading.fields | lister.given
-        self.unused = [field for field in lister.free if field not in self.fields.values()]
-        self.log = "trials" not in self.fields
-        # What may best name a log's visitors: an identifier, or text that keeps to one arm.
-        arm, keys = self.fields["arm"].sample, []
-        for field in self.unused if self.log and "visitor" not in self.fields else ():
-            fine = field.kind == "text" and len(field.sample.cells) > 2 * len(arm.cells)
-            nested = fine and repeats(joint(field.sample, arm)) == repeats(field.sample.places)
-            keys += [field] * (not field.constant and (field.identifier or nested))
-        self.keys = sorted(keys, key=lambda field: (not field.identifier, -field.variety))[:1]
+    def __init__(self, fields: list[Field], roles: Roles) -> None:
+        self.fields, self.roles = fields, roles
+        self.holds = next(role for role in MEASURES if role in roles)
+        self.log = self.holds == "outcome" and "trials" not in roles
+        self.unused = [field for field in fields if field not in roles.values()]
+        dates = [x for x in self.unused if x.kind == "date" or words.is_period(x.header)]
+        dates = sorted((x for x in dates if not x.constant), key=lambda x: x.kind != "date")
+        dates.sort(key=lambda field: not words.is_period(field.header))
+        self.dates = roles.get("period") or next(iter(dates), None)
 
     def described(self) -> str:
         """Return a line that says how the table was read."""
-        arm, value, *count = (repr(field.header) for field in self.reading.fields.values())
-        trials = f"trials from {count[0]}" if count else "a row for each trial"
-        return f"read arms from {arm}, {_HOLDS[self.reading.holds]} from {value} and {trials}"
-
-    def guesses(self, family: Family) -> dict[str, str]:
-        """Return each guess that had rivals, and them. A header as good is always a rival."""
-        found = {}
-        for role, field in self.reading.fields.items():
-            rank, others = getattr(self.reading, role)[-1], self.unused
-            weak, able = rank >= GUESSED, [other for other in others if other.measure]
-            able += [other for other in others if len(other.failures) == 2 and self.log]
-            if role == "value" and isinstance(family, Bounded) and family.range != (0, 1):
-                weak = True  # the usual headers name conversions, which need no such family
-            if role == "arm":  # in a log, a column that differs in most rows may name the visitors
-                others = [other for other in others if other.variety < 1 or not self.log]
-                crowded = self.log and field.variety > 0.5 and len(field.sample.cells) > 20
-                weak = rank == UNNAMED or field.key or crowded
-                able = [x for x in others if x.kind == "text" or x.binary or x.variety <= 0.5]
-            able = [x for x in able if (weak or field.dull) and not (x.constant or x.key)]
-            rivals = [x.header for x in others if x in able or UNNAMED > x.ranks[role] <= rank]
-            if rivals and rank >= 0:
-                flag = self.reading.holds if role == "value" else role
-                advice = f"it may be {listed(rivals, ' or ')}; say which with --{flag}"
-                found[f"{field.header!r} as the {flag}"] = advice
-        return found
+        parts = [f"{x} from {self.roles[x].header!r}" for x in MEASURES if x in self.roles]
+        first, last = [*parts, "a row for each trial"][:2]
+        return f"read arms from {self.roles['arm'].header!r}, {first} and {last}"
 
 
 def choose(grid: Grid, request: Request, family: Family) -> Choice:
-    """Return the reading that stands alone, or raise the requests that might settle it."""
-    places, faults, headers = dict[str, int](), [], grid.headers
+    """Return the one reading that flags, headers and cells leave."""
+    places = dict[str, int]()
+    ranks = [min(words.rank(role, header) for role in words.ROLES) for header in grid.headers]
+    best = sorted(range(len(ranks)), key=ranks.__getitem__)[:_MOST_FIELDS]
     for role, name in request.names().items():
-        found, flag = meant(headers, name), request.holds if role == "value" else role
+        found = meant(grid.headers, name)
         if len(found) != 1:
-            fault = f"{len(found) or 'no'} columns named {reprlib.repr(name)}, for --{flag}"
-            choices = listed((f"#{i + 1}" for i in found), " or ")
-            faults.append(fault + f", so name one by its place, {choices}" * bool(found))
-        elif found[0] in places.values():
-            faults.append(f"--{flag} names a column already in use, {name!r}")
-        else:
-            places[role] = found[0]
-    ranks = [min(words.rank(role, header) for role in words.ROLES) for header in headers]
-    best = sorted(range(len(headers)), key=ranks.__getitem__)[:_MOST_FIELDS]
+            fault = f"{len(found) or 'no'} columns named {reprlib.repr(name)}, for --{role}"
+            if found:
+                fault += ", so name one by its place, " + listed(
+                    (f"#{i + 1}" for i in found), " or "
+                )
+            raise _unclear(grid, [Field(grid, i) for i in sorted(best)], [fault], [])
+        if found[0] in places.values():
+            raise ValueError(f"line {grid.line}: --{role} names a column already in use, {name!r}")
+        places[role] = found[0]
     fields = {i: Field(grid, i) for i in sorted({*best, *places.values()})}
-    # A column that starts with one value may go on with others. Read it with the likeliest.
-    alike = [i for i, field in fields.items() if len(field.sample.cells) == 1 and not grid.short]
-    for _ in range(1 + bool(alike)):
-        lister = Lister(grid, [*fields.values()], {role: fields[i] for role, i in places.items()})
-        if (readings := lister.readings(request.holds, family)) and alike:
-            first = Choice(lister, readings[0])
-            used, keys = ([field.place for field in x] for x in (first.fields.values(), first.keys))
-            whole = zip(alike, grid.read(alike + used, keys), strict=False)
-            fields |= {i: Field(grid, i, column) for i, column in whole}
-    if not (faults := faults or _faults(readings, request)):
-        return Choice(lister, readings[0])
-    offered = _varied(readings)[:MOST_TRIES]
-    options = [option for reading in offered for option in _asking(reading, request, headers)]
-    if not (request.names() or request.transpose):  # it may have a column for each arm
-        if grid.short and [f.place for f in lister.fields if f.kind == "text"] == [0]:
-            options.insert(0, request._replace(transpose=True))
-        if all(field.measure or field.key for field in lister.fields):
-            options.insert(0, request._replace(wide=True))
-    if family.range == (0, 1) and readings and readings[0].value[0]:
-        faults.append("amounts such as revenue also need --family")
-    faults.append(f"the headers{' between spaces' * (grid.delimiter == ' ')} are {listed(headers)}")
-    raise UnclearError(f"line {grid.line}: {'; '.join(faults)}", options)
+    # A column that starts with one value may go on with others.
+    if alike := [i for i, x in fields.items() if len(x.sample.cells) == 1 and not grid.short]:
+        likely = [i for i, x in fields.items() if x.variety < 0.5 and ranks[i] < UNNAMED]
+        whole = zip(alike, grid.read(alike + likely), strict=False)
+        fields |= {i: Field(grid, i, column) for i, column in whole}
+    given = {role: fields[i] for role, i in places.items()}
+    return _chosen(grid, [*fields.values()], given, request, family)
 
 
-def _varied(readings: list[Reading]) -> list[Reading]:
-    """Order the offers so that neither one arm, one value nor one shape takes them all."""
-    arms, pairs, costs = dict[Field, int](), dict[Any, dict[Any, int]](), []
-    for reading in readings:
-        (arm, *pair), first = reading.fields.values(), readings[0]
-        like = pairs.setdefault((reading.holds, len(pair)), {})
-        cost = arms.setdefault(arm, len(arms)) + like.setdefault(tuple(pair), len(like))
-        cost += 2 * (reading.value[0] > first.value[0]) + (reading.trials > first.trials)
-        cost += 3 * reading.arm[0] + 4 * int(reading.hints[3])  # fractions are seldom counts
-        costs.append((reading.arm[1], reading.unlikely, reading.hints[0] > 0, cost))
-    return [readings[i] for i in sorted(range(len(costs)), key=costs.__getitem__)]
+def _chosen(
+    grid: Grid, fields: list[Field], given: Roles, request: Request, family: Family
+) -> Choice:
+    def arms_for(reading: Roles) -> tuple[list[Field], bool]:
+        free = [x for x in fields if x not in (*given.values(), *reading.values())]
+        return ([given["arm"]], True) if "arm" in given else _arms(free, "outcome" in reading)
 
-
-def _asking(reading: Reading, request: Request, headers: list[str]) -> list[Request]:
-    """Return the requests for a reading: one, or one for each word that may be the failure."""
-    names: dict[str, Any] = {"holds": reading.holds}
-    for role, field in reading.fields.items():
-        name = "".join(char if char.isprintable() else " " for char in field.header)
-        names[role] = name if meant(headers, name) == [field.place] else f"#{field.place + 1}"
-    failures = reading.fields["value"].failures if request.failure is None else []
-    return [request._replace(**names, failure=x) for x in failures] or [request._replace(**names)]
-
-
-def _faults(readings: list[Reading], request: Request) -> list[str]:
-    """Say why the first cannot be taken. Only an arm, or a log's outcome, may be guessed."""
+    measures = Measures(grid, fields, given, next(iter(arms_for({})[0]), None), family)
+    named = measures.named() or measures.lone_outcome(lambda reading: arms_for(reading)[0])
+    readings = named or measures.confirmed()
+    guesses = len(named) > 1 and min(map(len, (measures.successes, measures.trials))) > 1
     if not readings:
-        return ["no columns could be arms and their rewards"]
-    first, faults, value = readings[0], [], readings[0].fields["value"]
-    shapes = {(each.holds, len(each.fields)) for each in readings if each[:3] == first[:3]}
-    tied = [each.fields for each in readings if each[:4] == first[:4]]
-    clear = len(shapes) == 1 and not first.unlikely
-    guessable = clear and "trials" not in first.fields and value.ranks["arm"] >= first.arm[-1]
-    for role in first.fields:
-        flag = first.holds if role == "value" else role
-        rivals = sorted({(x[role].place, x[role].header) for x in tied if role in x})
-        if getattr(first, role)[0] and not (role == "value" and guessable):
-            faults.append(f"no header names the {flag} (--{flag})")
-        elif len(rivals) > 1:
-            names = listed((header for _, header in rivals), " and ")
-            faults.append(f"{names} could each be the {flag} (--{flag})")
-    if value.failures and first.holds == "outcome" and request.failure is None:
-        faults.append(f"{value.header!r} holds words, so say which one is a failure (--failure)")
-    doubt = f"{value.header!r} may be totals that need --trials, or each trial's outcome"
-    return faults or ([] if clear else [doubt])
+        readings, guesses = measures.guessed(), True
+    elif guesses:  # both columns would be picked from several
+        readings = []
+    faults = _faults(named, measures)
+    arms, sure = arms_for(readings[0] if readings and not guesses else {})
+    if not sure:
+        rivals = listed((arm.header for arm in arms), " and ")
+        faults.append(f"{rivals} could each be the arm" if arms[1:] else "no header names the arm")
+    if not faults and (words_in := named[0].get("outcome")) and _failures(words_in, request):
+        faults.append(f"{words_in.header!r} holds words, so say which is a failure (--failure)")
+    if not faults:
+        others = {role: x for role, x in given.items() if role not in MEASURES}
+        return Choice(fields, others | named[0] | {"arm": arms[0]})
+    options = _turned(grid, fields, request)
+    for reading in readings:
+        arms, sure = arms_for(reading)
+        # A role that is beyond doubt gets no flag, because a flag would silence later doubts.
+        flags: dict[str, Any] = {role: x.name for role, x in reading.items() if named != [reading]}
+        failures = _failures(reading["outcome"], request) if "outcome" in reading else []
+        flags |= {"outcome": reading["outcome"].name} if failures else {}
+        for arm in arms:
+            if "arm" in given or not guesses or (arm.ranks["arm"] < UNNAMED and not arm.key):
+                option = request._replace(**flags, arm=request.arm if sure else arm.name)
+                options += [option._replace(failure=word) for word in failures] or [option]
+    raise _unclear(grid, fields, faults, options)
+
+
+def _failures(outcome: Field, request: Request) -> list[str]:
+    return outcome.failures if request.failure is None else []
+
+
+def _arms(fields: list[Field], repeat: bool) -> tuple[list[Field], bool]:
+    """Return the columns that may be the arms, likeliest first, and whether the first surely is."""
+
+    def merit(field: Field) -> tuple[bool, bool, int]:
+        rank = field.ranks["arm"]
+        return field.constant and (rank > 0 or field.kind == "empty"), field.key, rank
+
+    fields = [field for field in fields if field.variety < 1 or not repeat]
+    labels = [x for x in fields if x.labels and not x.key]
+    plain = [x for x in labels if x.kind == "text" or (x.binary and x.variety < 1)]
+    able = sorted((x for x in fields if x in plain or x.ranks["arm"] < UNNAMED), key=merit)
+    if not able:
+        return [field for field in labels if not field.constant], False
+    first = able[0]
+    rivals = [field for field in able[1:] if merit(field) == merit(first)]
+    crowded = repeat and first.variety > 0.5 and len(first.sample.cells) > 20  # it names visitors
+    if first.ranks["arm"] == UNNAMED or first.key or first.dull or crowded:
+        others = [x for x in labels if x not in (first, *rivals) and not x.constant]
+        rivals += [x for x in others if x.kind == "text" or first.variety < 1]
+    return [first, *rivals], not rivals
+
+
+def _faults(named: list[Roles], measures: Measures) -> list[str]:
+    """Say why flags and headers do not settle the columns of rewards."""
+    if not named:
+        rewards = measures.successes or measures.rates or measures.failures
+        lacking = [] if rewards else ["the successes or an outcome"]
+        lacking += [] if measures.trials else ["the trials"]
+        return [f"no header names {', or '.join(lacking) or 'the successes'}"]
+    faults = []
+    for role in MEASURES:
+        rivals = dict.fromkeys(reading[role] for reading in named if role in reading)
+        if len(rivals) > 1:
+            faults.append(f"{listed((x.header for x in rivals), ' and ')} could each be the {role}")
+    if named[1:] and not faults:
+        faults.append(f"{[*named[0].values()][0].header!r} may be totals, or each trial's outcome")
+    return faults
+
+
+def _turned(grid: Grid, fields: list[Field], request: Request) -> list[Request]:
+    """Return the requests for a column for each arm, if the cells suit that."""
+    if request.names() or request.transpose:
+        return []
+    if all(field.binary or field.key for field in fields):
+        return [request._replace(wide=True)]
+    sideways = grid.short and [x.place for x in fields if x.kind == "text"] == [0]
+    return [request._replace(transpose=True)] if sideways else []
+
+
+def _could_be(field: Field) -> str:
+    """Return the flags that could name a column."""
+    if (field.numbering and not words.is_id(field.header)) or field.kind == "empty":
+        return "nothing"
+    numbers = field.measure and not field.binary
+    suits = {
+        "--arm": field.labels or field.ranks["arm"] < UNNAMED,
+        "--visitor": field.key and words.is_id(field.header),
+        "--period": field.kind == "date" or words.is_period(field.header),
+        "--outcome": field.measure or (field.kind in ("text", "date") and field.variety < 1),
+        "--successes": numbers and field.kind != "percent",
+        "--failures --trials": numbers and field.count,
+        "--rate": numbers and not field.count,
+    }
+    return " ".join(flag for flag, fits in suits.items() if fits) or "nothing"
+
+
+def _unclear(
+    grid: Grid, fields: list[Field], faults: list[str], options: list[Request]
+) -> UnclearError:
+    """Return the error, with each column, a few of its values and the roles that it could fill."""
+    rows = [("column", "could be", "first values")]
+    rows += [(shown(x.name), _could_be(x), shown(x.sample.cells[:4]).strip("[]")) for x in fields]
+    widths = [max(len(row[i]) for row in rows) for i in (0, 1)]
+    lines = [f"  {name:{widths[0]}}  {roles:{widths[1]}}  {cells}" for name, roles, cells in rows]
+    lines += [f"  and {more} more"] if (more := len(grid.headers) - len(fields)) else []
+    title = "The columns, between spaces, are:" if grid.delimiter == " " else "The columns are:"
+    guide = "\n".join([title, *lines, _SHAPES])
+    return UnclearError(f"line {grid.line}: {'; '.join(faults)}", options, guide)

@@ -29,6 +29,11 @@ class Column(NamedTuple):
         number(list(cells), -1, known := dict[Any, int](), places := bytearray())
         return cls(list(known), np.frombuffer(places, np.int32))
 
+    @classmethod
+    def numbered(cls, places: NDArray[Any]) -> "Column":
+        """Return the column whose cells are these numbers, which count from 0."""
+        return cls([*range(places.max() + 1)], places)
+
     def at(self, row: Any) -> Any:
         """Return one row's cell."""
         return self.cells[self.places[row]]
@@ -37,9 +42,9 @@ class Column(NamedTuple):
         """Mark the rows whose cell passes a test."""
         return np.fromiter(map(test, self.cells), bool, len(self.cells))[self.places]
 
-    def only(self, rows: Any) -> "Column":
-        """Return the rows that an index or a mask picks, in order."""
-        if (places := self.places[rows]).size == self.places.size:
+    def only(self, rows: Any, afresh: bool = False) -> "Column":
+        """Return the rows that an index or a mask picks, in order, with only their own cells."""
+        if (places := self.places[rows]).size == self.places.size and not afresh:
             return self
         kept = Column.of(places.tolist())
         return Column(list(map(self.cells.__getitem__, kept.cells)), kept.places)

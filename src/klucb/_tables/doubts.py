@@ -1,4 +1,4 @@
-"""Doubts about rows that could be read. Each names the flag that settles it."""
+"""Doubts about rows that could be read. One that would change the numbers stops."""
 
 import unicodedata
 from collections import Counter
@@ -10,31 +10,50 @@ from klucb._arguments.arrays import Floats
 from klucb._arguments.errors import shown
 from klucb._core.ufuncs import kl
 from klucb._experiment.totals import takes_squares
+from klucb._tables import words
 from klucb._tables.choice import Choice
-from klucb._tables.column import Ints, Marks, joint, repeats
+from klucb._tables.column import Column, Ints, Marks, joint, repeats
+from klucb._tables.field import Field
+from klucb._tables.measures import paired
+from klucb._tables.request import Request
 from klucb._tables.rows import Rows
-from klucb._tables.summaries import says_total
-from klucb._tables.words import UNNAMED
+from klucb._tables.series import look_cumulative, other_labels
+from klucb._tables.summaries import AVERAGES, FOREIGN_TOTALS, says_total
 from klucb.families import Family
 
+# The cause, and each answer but that the rows are to be read as written.
+Doubt = tuple[str, list[Request]]
 
-def _halves(groups: Ints, totals: Floats, tolerance: float) -> Marks:
+
+def _halves(groups: Ints, totals: Floats, slack: Floats | float = 1e-9) -> Marks:
     """Mark each entry that is the sum of two or more others: all those of its group."""
-    wholes = np.array([np.bincount(groups, column)[groups] for column in totals])
-    equal = np.isclose(totals, wholes - totals, tolerance, 0).all(axis=0)
+    others = np.array([np.bincount(groups, column)[groups] for column in totals]) - totals
+    equal = (np.abs(others - totals) <= slack * np.abs(totals)).all(axis=0)
     return np.asarray(equal & (totals[-1] > 0) & (np.bincount(groups)[groups] > 2))
 
 
-def of_arms(arms: list[str], groups: Ints, totals: Floats) -> dict[str, str]:
-    """An arm may be a total, whatever it is called: about that of all others, or of those above."""
-    above = np.isclose(2 * totals, totals.cumsum(axis=1), 1e-9, 0).all(axis=0) & (totals[-1] > 0)
-    marks = _halves(groups, totals, 1e-9 if groups.any() else 0.05)
+def of_arms(
+    arms: list[str], groups: Ints, totals: Floats, rounded: bool, request: Request
+) -> Iterator[Doubt]:
+    """An arm may be a total, whatever it is called: that of all others, or of those above.
+
+    A control with half the traffic is about the others' sum too, so one of the two numbers must be
+    exactly that. A total may have fewer distinct visitors, or come from a `rounded` rate.
+    """
+    marks = _halves(groups, totals, np.array([[0.05], [1e-9]] if rounded else [[1e-9], [1e-9]]))
+    marks |= _halves(groups, totals, np.array([[1e-9], [0.05]])) & (totals[0] > 10) & ~groups.any()
+    above = np.isclose(2 * totals[1], totals[1].cumsum(), 1e-9, 0) & (totals[1] > 0)
+    above &= np.isclose(2 * totals[0], totals[0].cumsum(), 0.05 if rounded else 1e-9, 0)
     marks[2:] |= above[2:] & ~groups.any()
-    totals_named = filter(says_total, arms) if "total" in "".join(arms).lower() else ()
-    found = dict.fromkeys(totals_named, "is less than")
-    found |= {arms[i]: "is about" for i in np.flatnonzero(marks)[:1]}
-    advice = "the others' sum; if it is a total, leave it out with --exclude"
-    return {arm: f"{arm!r} {size} {advice}" for arm, size in found.items()}
+    found = {arms[i]: "is the others' sum" for i in np.flatnonzero(marks)[:1]}
+    if len(arms) > 2 and (largest := arms[totals[1].argmax()]).casefold() in FOREIGN_TOTALS:
+        found.setdefault(largest, "has the most trials")
+    if len(arms) > 2 and arms[-1].casefold() in AVERAGES:
+        found[arms[-1]] = "comes last"
+    named = filter(says_total, arms) if "total" in "".join(arms).lower() else ()
+    for arm, sign in (dict.fromkeys(named, "is less than the others' sum") | found).items():
+        if arm not in request.exclude:
+            yield f"{arm!r} {sign}, so it may be a summary and no arm", [request.without(arm)]
 
 
 def of_labels(labels: list[str]) -> Iterator[str]:
@@ -71,41 +90,98 @@ def of_family(
     return f"the outcomes do not fit {family!r}, as {fault}; {advice}"
 
 
-def of_rows(rows: Rows, choice: Choice) -> Iterator[str]:
-    """Rows may repeat visitors, count outcomes, hold means, mix measures or be running totals."""
-    grid, holds, fields, unused = rows.grid, choice.reading.holds, choice.fields, choice.unused
-    (sums, counts), value = rows.totals, fields["value"]
-    for key in choice.keys:
-        keys = grid.hashes[key.place]
-        group = grid.read([fields["group"].place])[0].places if "group" in fields else 0
-        if count := repeats((keys + group)[keys != hash("")]):
-            doubt = f"{key.header!r} repeats in {count} of the rows, which may not be independent"
-            yield f"{doubt}; if it names the visitors, count each once with --visitor"
-    for other in [fields["trials"]] * (holds != "outcome") if "trials" in fields else unused:
-        binary = value.binary or value.failures
-        if binary and other.kind == "number" and choice.lister.paired(value, other):
-            doubt = f"{value.header!r} may be an outcome that {other.header!r} counts"
-            yield f"{doubt}; for that, name them with --outcome and --trials"
-    # Means are small: up to 10 as rewards, and up to 100 as marks or per cent.
-    small = np.abs(sums).max() <= (10 if value.ranks["value"] < UNNAMED else 100)
-    if holds == "successes" and small and (sums % 1).any() and counts.max() > 1:
-        doubt = f"{value.header!r} was read as totals, but looks like means"
-        yield f"{doubt}; to read it so, name it with --rate"
-    entries = joint(*rows.labels())
-    if "trials" not in fields or not (added := repeats(entries)):
+def of_values(choice: Choice, rows: Rows, request: Request) -> Iterator[Doubt]:
+    """Small fractions may be means. Fractional conversions are usual, but some reach 1."""
+    (sums, counts), value = rows.totals, choice.roles[choice.holds]
+    if choice.holds != "successes" or request.successes or not (sums % 1).any():
         return
-    texts = [field for field in unused if field.kind == "text" and not field.key]
-    for field, column in zip(texts, grid.read([field.place for field in texts]), strict=True):
-        if repeats(entries * len(column.cells) + column.places[rows.places]) < added:
-            doubt = f"rows were added up across {field.header!r}"
-            yield f"{doubt}; to keep them apart, name it with --group"
-    entries = np.unique(entries, return_inverse=True)[1]
-    if 2 * _halves(entries, rows.totals, 1e-9).sum() > entries.size - added:
-        yield "most arms have a row that is the sum of their others; --group can keep it apart"
-    order = np.argsort(entries, kind="stable")
-    within = np.diff(entries[order]) == 0
-    steps = np.array([np.sign(np.diff(x[order]))[within].astype(np.int8) for x in (sums, counts)])
-    moving = np.count_nonzero(steps[1]) > max(added / 2, entries.size - added)
-    if moving and (steps.min() >= 0 or steps.max() <= 0):
-        doubt = "each arm's rows look cumulative, and were added up"
-        yield f"{doubt}; if they are, name the column of dates with --group, and read the latest"
+    # Means are up to 10 as rewards, and up to 100 as marks or per cent.
+    small = np.abs(sums).max() < 1 if words.is_plural(value.header) else np.abs(sums).max() <= 10
+    rated = any(words.is_rate_of(field.header, value.header) for field in choice.unused)
+    if small and counts.max() > 1 and not rated and "trials" in choice.roles:
+        answers = [request._replace(rate=value.name), request._replace(successes=value.name)]
+        yield f"{value.header!r} may be each arm's mean, or its total", answers
+
+
+def visitors_of(choice: Choice) -> Field | None:
+    """Return what names a log's visitors: a header that says so, or cells that keep to one arm."""
+    arm, found = choice.roles["arm"].sample, []
+    for field in choice.unused if choice.log and "visitor" not in choice.roles else ():
+        fine = len(field.sample.cells) > 2 * len(arm.cells) and not words.is_segment(field.header)
+        fine &= field.kind == "text" or words.is_id(field.header)
+        nested = fine and repeats(joint(field.sample, arm)) == repeats(field.sample.places)
+        if not field.constant and (nested or words.is_visitor(field.header)):
+            found.append(field)
+    return min(found, key=lambda x: (not words.is_visitor(x.header), -x.variety), default=None)
+
+
+def of_log(choice: Choice, rows: Rows, request: Request) -> Iterator[Doubt]:
+    """A log may repeat its visitors, or be no log but counts of outcomes."""
+    grid, value = rows.grid, choice.roles["outcome"]
+    if key := visitors_of(choice):
+        keys = grid.hashes[key.place]
+        places = [choice.roles[x].place for x in ("group", "arm") if x in choice.roles]
+        *group, arms = (column.places for column in grid.read(places))
+        named = keys != hash("")
+        keys = (keys + group[0] if group else keys)[named]
+        count = repeats(keys)
+        # If every arm meets the same items, once each, no arm's own rows are repeated.
+        shared = count >= 0.9 * keys.size * (1 - 1 / max(arms.max() + 1, 2))
+        if count and (not shared or repeats(keys * 3**20 + arms[named])):
+            doubt = f"{key.header!r} repeats in {count} of the rows, so they may not be independent"
+            yield doubt, [request._replace(visitor=key.name)]
+    for other in choice.unused if value.binary or request.failure is not None else ():
+        if other.count and not other.binary and paired(grid, choice.fields, value, other):
+            doubt = f"{other.header!r} may count the trials that had each {value.header!r}"
+            yield doubt, [request._replace(outcome=value.name, trials=other.name)]
+
+
+def of_totals(choice: Choice, rows: Rows, request: Request, family: Family) -> Iterator[Doubt]:
+    """An arm's several rows may hold its own total, several measures, or running totals."""
+    entries = joint(*rows.labels())
+    if not repeats(entries):
+        return
+    entries, labels = np.unique(entries, return_inverse=True)[1], other_labels(rows, choice)
+    for field, column in labels.items():
+        if (cell := _subtotal(entries, column, rows.totals)) is not None:
+            doubt = f"the rows whose {field.header!r} is {cell!r} are the sum of their arm's others"
+            yield doubt, [request.without(cell)]
+    if 2 * _halves(entries, rows.totals).sum() > entries.max() + 1 and not labels:
+        yield "most arms have a row that is the sum of their others; delete it if it is a total", []
+    if field := _measured_twice(entries, labels, choice, rows.totals[1], request.cumulative):
+        doubt = f"an arm's rows differ in {field.header!r}, and may count the same trials again"
+        yield doubt, [request._replace(group=field.name)] if request.group is None else []
+    if not request.cumulative and look_cumulative(rows, choice, family):
+        yield "each arm's rows may be running totals", [request._replace(cumulative=True)]
+
+
+def _subtotal(entries: Ints, column: Column, totals: Floats) -> str | None:
+    """Return the cell whose rows add up to all the other rows, in most arms that have both."""
+    keys, parts = np.unique(entries * len(column.cells) + column.places, return_inverse=True)
+    owners, cells = np.divmod(keys, len(column.cells))
+    marks = _halves(owners, np.array([np.bincount(parts, x) for x in totals]))
+    able = np.bincount(owners)[owners] > 2
+    hits, tries = (np.bincount(cells, x) for x in (marks, able))
+    best = int(np.argmax(hits * (2 * hits > tries)))
+    return str(column.cells[best]) if 2 * hits[best] > tries[best] else None
+
+
+def _measured_twice(
+    entries: Ints, labels: dict[Field, Column], choice: Choice, counts: Floats, by_name: bool
+) -> Field | None:
+    """Return a column that a header calls the measure, or across which the trials are the same."""
+    known = [x for x in labels if x is choice.dates or x.key or words.is_segment(x.header)]
+    keys = joint(Column.numbered(entries), *(labels[field] for field in known))
+    sized = keys * 3**20 + np.unique(counts, return_inverse=True)[1]
+    times = np.unique(sized, return_counts=True)[1]
+    same = times[times > 1].sum() > 0.8 * keys.size and np.median(counts) > 1
+    for field in (x for x in labels if x not in known):
+        if words.is_metric(field.header):
+            rows = keys
+        elif same and not by_name and choice.holds != "outcome":
+            rows = sized
+        else:
+            continue
+        if repeats(rows * 3**20 + labels[field].places) < repeats(rows):
+            return field
+    return None

@@ -28,6 +28,7 @@ class Grid:
         reader, cells = self._reader()
         self.line, self.headers = reader.line_num, [cell.strip() for cell in cells]
         self._columns, self.hashes = dict[int, Column](), dict[int, Ints]()
+        self.by_day = set[int]()  # the columns of which only the day is wanted
         firsts = [row[0] for row in itertools.islice(reader, 2) if len(row) == len(cells) + 1]
         self.headers[:0] = [""] * (firsts == ["1", "2"])  # R numbers its rows under no header
         rows = list(itertools.islice(itertools.chain.from_iterable(self.chunks()), _SAMPLE))
@@ -82,12 +83,14 @@ class Grid:
 
     def read(self, places: list[int], hashed: Iterable[int] = ()) -> list[Column]:
         """Return whole columns. Keep them, and from the same pass the `hashes` of some others."""
-        jobs = list[Any]((i, {}, bytearray()) for i in {*places} - {*self._columns})
-        jobs += [(i, None, bytearray()) for i in {*hashed} - {*self.hashes}]
+        jobs = list[Any](
+            (i, {}, bytearray(), i in self.by_day) for i in {*places} - {*self._columns}
+        )
+        jobs += [(i, None, bytearray(), False) for i in {*hashed} - {*self.hashes}]
         for chunk in self.chunks() if jobs else ():
             for job in jobs:
                 number(chunk, *job)
-        for i, known, found in jobs:
+        for i, known, found, _ in jobs:
             if known is None:
                 self.hashes[i] = np.frombuffer(found, np.int64)
             else:

@@ -9,6 +9,7 @@ from typing import Any
 
 from klucb._tables import words
 from klucb._tables.numbers import cell_kind
+from klucb._tables.request import MEASURES
 from klucb._tables.sources import DELIMITERS, LIMITS
 
 _ROWS_SEARCHED, _CELLS_SEARCHED, _BYTES_SEARCHED = 200, 1000, 2**20
@@ -41,7 +42,7 @@ def _labels(rows: list[list[str]]) -> set[str]:
     # A header may recur too, but whole, and not in the very next row.
     runs, found = [row for row, after in itertools.pairwise(rows) if row == after], set[str]()
     for column in map(Counter, itertools.zip_longest(*{*map(tuple, rows)}, *runs, fillvalue="")):
-        if not any(cell_kind(cell) in ("0/1", "number", "percent") for cell in column):
+        if not any(cell_kind(cell) in ("0/1", "number", "percent", "money") for cell in column):
             found.update(cell for cell, times in column.items() if times > 1)
     return found
 
@@ -51,7 +52,10 @@ def _merit(cells: list[str], names: dict[str, str], labels: set[str]) -> tuple[i
     texts = [cell for cell in cells if cell_kind(cell) == "text" or _LETTER.fullmatch(cell)]
     outright = [bool(named(cells, name)) for name in names.values()]
     likely, filled = sum(outright), sum(bool(cell.strip()) for cell in cells)
-    for role in {"arm", "value", "trials"} - names.keys():
+    measures = names.keys() & {*MEASURES}
+    known = {"arm": "arm" in names, "successes": measures - {"trials"}}
+    known["trials"] = "trials" in names or len(measures) > 1
+    for role in (role for role, given in known.items() if not given):
         outright.append(any(words.is_usual(role, cell) for cell in {*texts} - labels))
         likely += any(words.rank(role, cell) < words.UNNAMED for cell in {*texts} - labels)
     wordy = filled == len(texts) or likely > 1  # in a row of data, a word means nothing

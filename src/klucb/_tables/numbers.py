@@ -11,11 +11,18 @@ from klucb._tables.column import Column
 
 MARKS = ".,"
 BLANKS = {"", "-", "--", "\u2013", "\u2014"}
-MISSING = {"NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None"}
+MISSING = {"NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "NaT", "<NA>"}
+UNCALCULATED = "#UNCALCULATED"  # stands for a formula whose value a workbook does not have
 ABSENT = BLANKS | MISSING
 _YES_OR_NO = dict.fromkeys(("true", "yes", "y", "t"), "1")
 _YES_OR_NO |= dict.fromkeys(("false", "no", "n", "f"), "0")
 _ZERO_OR_ONE = re.compile(r"0([.,]0*)?([eE][+-]?\d+)?|1([.,]0*)?([eE][+-]?0+)?")
+CURRENCY = re.compile(
+    r"[A-Z]{0,2}[$\u00a2-\u00a5\u20a0-\u20c0]|USD|EUR|GBP|JPY|CHF|CAD|AUD|INR|kr|zł"
+)
+_MONEY = re.compile(
+    rf"([+\-\u2212]?)(?:(?:{CURRENCY.pattern})\s*(.+)|(.+?)\s*(?:{CURRENCY.pattern}))"
+)
 _DATE = re.compile(r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}\b|\d{4}-\d\d$")
 
 
@@ -33,6 +40,8 @@ _NOT_DIGITS = {mark: re.compile(rf"[^\d{mark}eE+\-]") for mark in MARKS}
 
 def _parse(text: str, mark: str) -> float:
     if not _PATTERNS[mark].fullmatch(text):
+        if money := _MONEY.fullmatch(text[:200]):
+            return _parse("".join(money.groups("")), mark)
         return 0 if text in BLANKS else math.nan
     return float(_NOT_DIGITS[mark].sub("", text.replace("\u2212", "-")).replace(mark, "."))
 
@@ -52,7 +61,7 @@ def numbers_in(column: Column, holds: str = "successes") -> Floats:
 
 
 def cell_kind(cell: str) -> str:
-    """Return what one cell holds: empty, 0/1, yes/no, percent, number, date or text."""
+    """Return what one cell holds: empty, 0/1, yes/no, percent, number, money, date or text."""
     cell = cell.strip()[:200]
     if cell in ABSENT:
         return "empty"
@@ -62,6 +71,10 @@ def cell_kind(cell: str) -> str:
         return "yes/no"
     if any(pattern.fullmatch(cell.removesuffix("%").rstrip()) for pattern in _PATTERNS.values()):
         return "percent" if cell.endswith("%") else "number"
+    if cell == UNCALCULATED:
+        return "number"
+    if _MONEY.fullmatch(cell) and not all(math.isnan(_parse(cell, mark)) for mark in MARKS):
+        return "money"
     return "date" if _DATE.match(cell) else "text"
 
 
@@ -71,7 +84,7 @@ def column_kind(column: Column) -> str:
     for cell, times in zip(column.cells[:2000], np.bincount(column.places).tolist(), strict=False):
         kinds[cell_kind(cell)] += times
     del kinds["empty"]
-    for wider in ("percent", "number", "yes/no"):
+    for wider in ("percent", "money", "number", "yes/no"):
         if kinds[wider]:
             kinds[wider] += kinds.pop("0/1", 0)
     if kinds["text"] and kinds["yes/no"] < 4 * kinds["text"]:  # as for arms X and Y

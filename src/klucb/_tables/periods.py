@@ -5,14 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from klucb._arguments.arrays import Floats
-from klucb._tables import words
-from klucb._tables.choice import Choice
+from klucb._indices.totals import possible
 from klucb._tables.column import Column, Ints
 from klucb._tables.dates import days_of, moments_of
-from klucb._tables.field import Field
 from klucb._tables.grid import LACKING
 from klucb._tables.numbers import BLANKS, numbers_in
 from klucb._tables.rows import Rows
+from klucb.families import Family
 
 MOST_CELLS = 2_000_000  # periods times arms
 _FEWEST_VISITORS = 20  # in a usual period, for its counts to show anything
@@ -27,14 +26,9 @@ class Dated(NamedTuple):
     table: Floats  # the shares, sums, counts and squares, by period and arm; NaN if not given
 
 
-def dates_in(choice: Choice) -> Field | None:
-    """Return the unused column that most surely holds the rows' dates, if any does."""
-    found = [x for x in choice.unused if x.kind == "date" or words.is_period(x.header)]
-    found = [field for field in found if not field.constant]
-    return min(found, key=lambda field: not words.is_period(field.header), default=None)
-
-
-def by_period(rows: Rows, entries: Ints, groups: Ints, totals: Floats, log: bool) -> Dated:
+def by_period(
+    rows: Rows, entries: Ints, groups: Ints, totals: Floats, log: bool, family: Family
+) -> Dated:
     """Add up the rows' sums, counts and squares. `entries` has each row's place among the arms."""
     header, column = rows.headers.get("period", ""), rows.columns.get("period")
     column = column or Column([""], np.zeros(entries.size, np.int32))
@@ -61,13 +55,17 @@ def by_period(rows: Rows, entries: Ints, groups: Ints, totals: Floats, log: bool
             fault = "but another row of that arm and period has another share"
             raise ValueError(f"{rows.line(wrong)}: {rows.cell('shares', wrong)}, {fault}")
     table = np.array([shares, *(np.bincount(at, x, size) for x in totals)])
+    if (wrong := ~possible(table[1], table[2], family)[at]).any() and header:
+        raise ValueError(
+            f"{rows.line(wrong)}: that arm has more successes than trials in that {header}"
+        )
     if header:
         order = "in the table's order, as their own is in doubt," if moments is None else "in order"
         span = f"{order} from {names[0]!r} to {names[-1]!r}"
         rows.notes.append(f"read {len(names)} periods from {header!r}, {span}")
     if len(names) > 1 and totals[1].sum() < _FEWEST_VISITORS * held.size:
-        doubt = "have too few visitors each to show a change of shares; name longer ones"
-        rows.notes.append(f"warning: the periods of {header!r} {doubt} with --period")
+        doubt = "have too few visitors each to show much; --period can name longer ones"
+        rows.notes.append(f"the periods of {header!r} {doubt}")
     return Dated(header, names, places, table.reshape(4, -1, groups.size))
 
 

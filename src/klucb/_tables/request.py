@@ -3,37 +3,50 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-MOST_TRIES = 25  # of the requests that may settle a doubt
+MEASURES = ("outcome", "successes", "rate", "failures", "trials")
+ROLES = ("arm", *MEASURES, "squares", "group", "visitor", "period", "shares")
 
 
 class Request(NamedTuple):
     """The flags for reading. A column that is None is left to be found."""
 
+    sheet: str | None = None
+    transpose: bool = False
+    wide: bool = False
     arm: str | None = None
-    value: str | None = None
+    outcome: str | None = None
+    failure: str | None = None  # the cell that is an outcome of 0, among outcomes in words
+    successes: str | None = None
+    rate: str | None = None
+    failures: str | None = None
     trials: str | None = None
+    squares: str | None = None
     group: str | None = None
     visitor: str | None = None
     period: str | None = None
     shares: str | None = None
-    holds: str = "successes"  # or "rate" or "outcome": what the column `value` holds
-    failure: str | None = None  # the cell that is an outcome of 0, among outcomes in words
-    wide: bool = False
-    transpose: bool = False
-    sheet: str | None = None
+    dates: bool = False  # whether to look for a period that is not named
     decimal: str | None = None
     encoding: str | None = None
-    exclude: Iterable[str] = ()
-    dates: bool = False  # whether to look for a period that is not named
+    exclude: tuple[str, ...] = ()
+    cumulative: bool = False
+    as_written: bool = False
 
     def names(self) -> dict[str, str]:
         """Return the header that was given for each role."""
-        return {role: x for role in self._fields[:7] if (x := getattr(self, role)) is not None}
+        return {role: name for role in ROLES if (name := getattr(self, role)) is not None}
+
+    def without(self, label: str) -> "Request":
+        """Return it with one more label excluded."""
+        return self._replace(exclude=(*self.exclude, label))
 
 
 class UnclearError(ValueError):
-    """The table cannot be read without more flags. These requests, best first, may settle it."""
+    """The table cannot be read without more flags. Each of the `options` is one answer.
 
-    def __init__(self, message: str, options: Iterable[Request]) -> None:
+    `guide` is for the user who means none of them.
+    """
+
+    def __init__(self, message: str, options: Iterable[Request], guide: str = "") -> None:
         super().__init__(message)
-        self.options = list(options)
+        self.options, self.guide = list(options), guide

@@ -14,10 +14,16 @@ from klucb._tables.column import Column, Ints, Marks, joint
 from klucb._tables.field import Field
 from klucb._tables.grid import LACKING, Grid
 from klucb._tables.numbers import BLANKS, cell_kind, numbers_in
+from klucb._tables.request import Request, UnclearError
 from klucb._tables.summaries import says_total
 
 _ROWS_AT_ONCE = 2**16
 _NOTHING = {"", LACKING}.__contains__
+
+
+def segment(label: str) -> str:
+    """Return the role of the column, other than the arms', in which an excluded label stands."""
+    return f"has {label}"
 
 
 @dataclasses.dataclass
@@ -31,12 +37,14 @@ class Rows:
     places: Ints
     times: Ints
     totals: Any = None  # the successes over the trials, once they are read
+    squares: Any = None  # if a column gives them
 
     def keep(self, rows: Any) -> None:
         """Keep the rows that an index or a mask picks."""
         self.columns = {role: column.only(rows) for role, column in self.columns.items()}
         self.places, self.times = self.places[rows], self.times[rows]
         self.totals = None if self.totals is None else self.totals[:, rows]
+        self.squares = None if self.squares is None else self.squares[rows]
 
     def drop_totals(self, totals: Marks) -> None:
         """Leave out the marked rows, and say so."""
@@ -48,13 +56,12 @@ class Rows:
             self.keep(~totals)
 
     def exclude(self, labels: Iterable[str]) -> None:
-        """Leave out the rows of some arms."""
-        if not (labels := {label.strip() for label in labels}):
-            return
-        if not labels < {*(arms := self.columns["arm"]).cells}:
-            got = listed(sorted(labels))
-            raise ValueError(f"--exclude must name some of {listed(arms.cells)}, got {got}")
-        self.keep(~arms.where(labels.__contains__))
+        """Leave out the rows of some arms, or with a label in a column whose role is `segment`."""
+        for label in labels:
+            column = self.columns.get(segment(label), self.columns["arm"])
+            if (found := column.where(label.__eq__)).all():
+                raise ValueError(f"--exclude must leave some rows, got {listed(labels)}")
+            self.keep(~found)
 
     def labels(self) -> tuple[Column, Column]:
         """Return each row's arm and group."""
@@ -122,8 +129,9 @@ def _repeats_of_header(rows: Rows) -> Marks:
     return found
 
 
-def by_column(grid: Grid, failure: str | None, notes: list[str]) -> Rows:
+def by_column(grid: Grid, request: Request, notes: list[str]) -> Rows:
     """Return the rows of a table that has a column of outcomes for each arm."""
+    failure = request.failure
     keys = [i for i, header in enumerate(grid.headers) if words.is_key(header)]
     keys = [i for i in keys if not (grid.headers[i] and Field(grid, i).binary)]
     columns = grid.read(places := sorted({*range(len(grid.headers))} - {*keys}), keys)
@@ -151,9 +159,15 @@ def by_column(grid: Grid, failure: str | None, notes: list[str]) -> Rows:
     if failure is not None and {*arms} <= {*outcomes.cells}:
         raise ValueError(f"line {grid.line}: its cells are outcomes, so cannot name the arms")
     ticks = (outcomes.where(BLANKS.__contains__) | (numbers_in(outcomes, "outcome")[0] == 1)).all()
-    if (ticks if failure is None else not failure.strip()) and not any(headers[i] for i in keys):
-        doubt = f"blank rows after {grid.line_of(int(end) - 1)} do not count as trials"
-        notes.append(f"warning: {doubt}; if there were any, number the rows in a column 'id'")
+    ticks = ticks if failure is None else not failure.strip()
+    if ticks and not (request.as_written or any(headers[i] for i in keys)):
+        doubt = (
+            "a blank is a failure, so any trials after this one are lost, in which all arms failed"
+        )
+        doubt += "; to count them, number the rows in a column 'id'"
+        raise UnclearError(
+            f"{grid.line_of(int(end) - 1)}: {doubt}", [request._replace(as_written=True)]
+        )
     return rows
 
 

@@ -1,6 +1,8 @@
 """From a file of any kind that we take to delimited text, in UTF-8."""
 
 import csv
+import decimal
+import functools
 import gzip
 import io
 import itertools
@@ -9,11 +11,12 @@ import re
 import unicodedata
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator
-from typing import IO, Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO, Any, NamedTuple
 
 from klucb._arguments.errors import shown
 from klucb._support.extras import require
+from klucb._tables.numbers import UNCALCULATED, cell_kind
 from klucb._tables.request import Request, UnclearError
 
 DELIMITERS = ",;\t|"
@@ -21,6 +24,15 @@ LIMITS = {"bytes": 2**28, "rows": 50_000_000, "columns": 100_000, "cells": 2**27
 _SHEET_LIMITS = {"rows": 2**20, "cells": 2**24}  # Excel's rows, and cells to each row's last
 _PIECE = 2**20
 _ENCODINGS = ["utf_8", "cp1252", *(f"utf_{n}{end}" for n in (16, 32) for end in ("", "_le", "_be"))]
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+
+
+class Source(NamedTuple):
+    """A table as delimited text."""
+
+    text: bytes
+    typed: bool  # its file kept cells apart, and numbers as numbers
+    merged: set[int]  # the columns in which one number spans several rows
 
 
 def _check(limits: dict[str, int] = LIMITS, **sizes: int) -> None:
@@ -38,8 +50,8 @@ def read_all(file: IO[bytes] | gzip.GzipFile) -> bytes:
     return content.getvalue()
 
 
-def as_text(content: bytes, request: Request, notes: list[str]) -> tuple[bytes, bool]:
-    """Return the table's text, and whether its file kept cells apart and numbers as numbers."""
+def as_text(content: bytes, request: Request, notes: list[str]) -> Source:
+    """Return a file's table."""
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise ValueError("this is an old or encrypted workbook: save it as .xlsx or CSV")
     try:
@@ -47,9 +59,9 @@ def as_text(content: bytes, request: Request, notes: list[str]) -> tuple[bytes, 
             content = read_all(gzip.GzipFile(fileobj=io.BytesIO(content)))
         if content.startswith(b"PK\x03\x04"):
             with warnings.catch_warnings(action="ignore"):  # openpyxl's are of styles and the like
-                return written(_workbook_rows(content, request)), True
+                return _workbook(content, request)
         if content.startswith(b"PAR1") and b"\0" in content:
-            return written(_parquet_rows(content)), True
+            return Source(written(_parquet_rows(content)), True, set())
     except (ValueError, ImportError, MemoryError):
         raise
     except Exception as error:  # each library has its own errors for a damaged file
@@ -62,20 +74,25 @@ def as_text(content: bytes, request: Request, notes: list[str]) -> tuple[bytes, 
             _check(rows=rows, cells=cells, columns=breaks // (lines + 1))
     # Joined exports leave a byte-order mark at each start, and old tools an end-of-file character.
     text = _decoded(content, request.encoding, notes).replace("\ufeff", "").rstrip("\x1a")
-    return unicodedata.normalize("NFC", text).encode(), False
+    return Source(unicodedata.normalize("NFC", text).encode(), False, set())
 
 
 def _decoded(content: bytes, encoding: str | None, notes: list[str]) -> str:
     if encoding is None:
         from charset_normalizer import from_bytes
 
-        # A table need not look like prose, and other text is hardly ever valid UTF-8.
-        settings: Any = {"threshold": math.inf, "preemptive_behaviour": False}
-        fitting = from_bytes(content, cp_isolation=_ENCODINGS, **settings)
-        if (match := min(fitting, key=lambda each: each.encoding != "utf_8", default=None)) is None:
+        # Rows of numbers do not look like prose, so judge leniently, by the header's start.
+        settings: Any = {"steps": 1, "chunk_size": 16, "threshold": math.inf}
+        match = from_bytes(
+            content, cp_isolation=_ENCODINGS, preemptive_behaviour=False, **settings
+        ).best()
+        if match is None:
             raise ValueError("line 1: not Unicode or Windows-1252 text; give --encoding")
-        if match.encoding == "cp1252":
-            notes.append("read as Windows-1252; if the labels look wrong, give --encoding")
+        if match.encoding != "utf_8" and not match.bom:
+            name = (
+                match.encoding.replace("cp", "Windows-").replace("utf_", "UTF-").replace("_", "-")
+            )
+            notes.append(f"read as {name}; if the text looks wrong, give --encoding")
         return str(match)
     try:
         return content.decode(encoding)
@@ -95,37 +112,86 @@ def written(rows: Iterable[Iterable[Any]]) -> bytes:
     return content.getvalue()
 
 
-def _workbook_rows(content: bytes, request: Request) -> Iterator[list[Any]]:
-    _check(bytes=sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist()))
-    load = require("openpyxl", "tables").load_workbook
-    sheets = load(io.BytesIO(content), read_only=True, data_only=True).worksheets
+def _workbook(content: bytes, request: Request) -> Source:
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    _check(bytes=sum(part.file_size for part in archive.infolist()))
+    load = functools.partial(require("openpyxl", "tables").load_workbook, read_only=True)
+    sheets = load(io.BytesIO(content), data_only=True).worksheets
     named = [sheet for sheet in sheets if sheet.title == request.sheet]
-    sheets = named or [sheet for sheet in sheets if any(map(any, _sheet_rows(sheet)))]
+    sheets = named or [x for x in sheets if any(c.value for row in _cells(x) for c in row)]
     if not named and (request.sheet or len(sheets) > 1):
         titles = [sheet.title for sheet in sheets]
         options = (request._replace(sheet=title) for title in titles)
         raise UnclearError(f"--sheet must name one of the sheets {shown(titles)}", options)
-    return _sheet_rows(sheets[0]) if sheets else iter(())
+    if not sheets:
+        return Source(b"", True, set())
+    # In read-only mode openpyxl gives neither merged ranges, nor a formula beside its value.
+    markup, merged = archive.read(sheets[0]._worksheet_path), set[int]()
+    rows: Iterable[list[Any]] = ([*map(_as_shown, row)] for row in _cells(sheets[0]))
+    if re.search(rb"<(\w+:)?f[ >/]", markup):
+        stale = re.search(rb'fullCalcOnLoad="(1|true)"', archive.read("xl/workbook.xml"))
+        formulas = _cells(load(io.BytesIO(content))[sheets[0].title])
+        rows = _calculated(zip(_cells(sheets[0]), formulas, strict=True), bool(stale))
+    if ranges := re.findall(rb'mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"', markup):
+        rows = _filled_down([*rows], ranges, merged)
+    return Source(written(rows), True, merged)
 
 
-def _sheet_rows(sheet: Any) -> Iterator[list[Any]]:
+def _cells(sheet: Any) -> Iterator[Sequence[Any]]:
     sheet.reset_dimensions()  # some programs write wrong ones
-    cells = last = 0
+    cells = 0
     for number, row in enumerate(sheet.rows, 1):
         _check(_SHEET_LIMITS, rows=number, cells=(cells := cells + len(row)))
-        if row and (filled := [cell for cell in row if cell.value is not None]):
-            yield from [[None]] * (number - last - 1)
-            yield list(map(_as_shown, row[: filled[-1].column]))
-            last = number
+        yield row
+
+
+def _calculated(rows: Iterable[tuple[Any, Any]], stale: bool) -> list[list[Any]]:
+    """Mark the formulas with no value. A program that left them `stale` may store 0 in all."""
+    values, formulas = list[list[Any]](), []
+    for cells, sources in rows:
+        values.append([*map(_as_shown, cells)])
+        formulas += [(values[-1], i, cells[i]) for i, x in enumerate(sources) if x.data_type == "f"]
+    zeros = stale and not any(cell.value for _, _, cell in formulas)
+    for row, column, cell in formulas:
+        if zeros or (cell.value is None and cell.data_type == "n"):
+            row[column] = UNCALCULATED
+    return values
+
+
+def _filled_down(rows: list[list[Any]], ranges: list[Any], merged: set[int]) -> list[list[Any]]:
+    """Give each row of a merged range its value, and note the columns in which that is a number."""
+    index = require("openpyxl.utils", "tables").column_index_from_string
+    for letters, first, last in ranges:
+        column, (top, *below) = (
+            index(letters.decode()) - 1,
+            rows[int(first) - 1 : int(last)] or [[]],
+        )
+        for row in below if column < len(top) else ():
+            row += [None] * (column + 1 - len(row))
+            row[column] = top[column]
+            if cell_kind(str(top[column])) not in ("text", "date", "empty"):
+                merged.add(column)
+    return rows
 
 
 def _as_shown(cell: Any) -> Any:
     """Return a cell's value, in per cent if the sheet shows it so. Only a bare % scales it."""
     if type(cell.value) not in (int, float) or "%" not in cell.number_format:
-        return cell.value
+        return _plainly(cell.value)
     printed = re.sub(r"[_*].|\[[^]]*]|;.*", "", cell.number_format)
     scale = 100 if "%" in re.sub(r'"[^"]*"|\\.', "", printed) else 1
-    return f"{scale * cell.value:.15g}%" if "%" in printed else cell.value
+    return (
+        f"{_plainly(float(f'{scale * cell.value:.15g}'))}%"
+        if "%" in printed
+        else _plainly(cell.value)
+    )
+
+
+def _plainly(value: Any) -> Any:
+    """Give a number such as 1.234 one more digit, so that only text can be taken for thousands."""
+    if isinstance(value, float | decimal.Decimal) and _THOUSANDS.fullmatch(text := str(value)):
+        return text + "0"
+    return value
 
 
 def _parquet_rows(content: bytes) -> Iterator[Iterable[Any]]:
@@ -141,9 +207,8 @@ def _parquet_rows(content: bytes) -> Iterator[Iterable[Any]]:
         full = (c.dictionary_decode() if hasattr(c, "indices") else c for c in batch.columns)
         _check(bytes=(size := size + sum(column.nbytes for column in full)))
     yield names
+    types = require("pyarrow.types", "tables")
     for batch in file.iter_batches(1024, columns=names):
-        # Python's own times stop at microseconds.
-        plain = (
-            c.cast("utf8") if getattr(c.type, "unit", "") == "ns" else c for c in batch.columns
-        )
-        yield from zip(*(column.to_pylist() for column in plain), strict=True)
+        # Python's own dates and times hold less than Arrow's.
+        plain = (c.cast("utf8") if types.is_temporal(c.type) else c for c in batch.columns)
+        yield from zip(*(map(_plainly, column.to_pylist()) for column in plain), strict=True)

@@ -11,6 +11,9 @@ from klucb._tables.numbers import BLANKS
 
 _WORD = r"(?:grand ?|sub-?)?totals?"
 _HINTS = {"sum", "all", "overall", *BLANKS}
+FOREIGN_TOTALS = {"gesamt", "summe", "totale", "totaal", "totalt", "razem", "итого", "合計", "合计"}
+FOREIGN_TOTALS |= {"overall", "combined", "pooled", "all users", "all visitors", "all variants"}
+AVERAGES = {"average", "avg", "mean", "mittel", "mittelwert", "durchschnitt", "moyenne", "promedio"}
 _ALWAYS = re.compile(rf"{_WORD}\s*:", re.IGNORECASE)  # "Total: Account"
 _BARE = re.compile(rf"\W*{_WORD}\W*", re.IGNORECASE)
 _AROUND = re.compile(rf"^{_WORD}\W+|\W+{_WORD}$", re.IGNORECASE)  # "Total A", "A total"

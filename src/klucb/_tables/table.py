@@ -1,24 +1,27 @@
 """From a file's content to each arm's totals."""
 
-import contextlib
 import functools
+import itertools
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from klucb._arguments.arrays import Floats
+from klucb._experiment.totals import check_squares
+from klucb._indices.totals import possible
 from klucb._tables import doubts
-from klucb._tables.cells import totals_of
-from klucb._tables.choice import choose
+from klucb._tables.cells import check_totals, totals_of
+from klucb._tables.choice import Choice, choose, listed
 from klucb._tables.column import Column, Ints, joint
 from klucb._tables.dates import moments_of
 from klucb._tables.grid import LACKING, Grid
 from klucb._tables.header import find_header
 from klucb._tables.numbers import ABSENT
-from klucb._tables.periods import Dated, by_period, dates_in
-from klucb._tables.request import Request
-from klucb._tables.rows import Rows, by_column, by_row
+from klucb._tables.periods import Dated, by_period
+from klucb._tables.request import MEASURES, ROLES, Request, UnclearError
+from klucb._tables.rows import Rows, by_column, by_row, segment
+from klucb._tables.series import take_apart
 from klucb._tables.sources import as_text, written
 from klucb._tables.summaries import find_summaries
 from klucb.families import Family
@@ -32,9 +35,8 @@ class Table(NamedTuple):
     arms: list[str]
     sums: Floats
     counts: Floats
-    squares: Floats  # NaN unless the rows are outcomes
+    squares: Floats  # NaN unless the rows are outcomes, or a column gives them
     notes: list[str]  # what the user should know of how it was read
-    guesses: list[str]  # such as "'model' as the arm"
     foreign: str | None  # why the outcomes cannot be the family's
     dated: Dated | None = None
 
@@ -44,68 +46,123 @@ class Reader:
 
     def __init__(self, content: bytes, request: Request, family: Family) -> None:
         self._family, self._notes, self._grid = family, list[str](), functools.cache(Grid)
-        self._text, self._typed = as_text(content, request, self._notes)
+        self._source = as_text(content, request, self._notes)
 
     def read(self, request: Request) -> Table:
         """Return the table. An error names the line and the cause."""
-        with contextlib.suppress(*[ValueError] * bool(request.exclude)):
+        try:
             return self._read(request, (), request.exclude)
-        return self._read(request, request.exclude, ())
+        except ValueError as error:
+            if request.exclude and not isinstance(error, UnclearError):
+                return self._read(request, request.exclude, ())
+            error.args = ("; ".join([str(error), *self._notes]),)  # the encoding may be the cause
+            raise
 
     def _read(self, request: Request, early: Iterable[str], late: Iterable[str]) -> Table:
-        """Arms that are excluded `late` count towards a row of totals, but must be readable."""
-        text, notes, names = self._text, list(self._notes), request.names()
+        """Rows that are excluded `late` count towards a row of totals, but must be readable."""
+        (text, typed, merged), notes, names = self._source, list(self._notes), request.names()
         if request.transpose:
-            grid = self._grid(text, self._typed, *find_header(text, {}))
+            grid = self._grid(text, typed, *find_header(text, {}))
             lines = [row for chunk in grid.chunks() for row in chunk if any(row)]
             text = written(zip(["arm", *grid.headers[1:]], *lines, strict=True))
-        grid = self._grid(text, self._typed, *find_header(text, names))
+        grid = self._grid(text, typed, *find_header(text, names))
         if request.wide:
-            self._count(rows := by_column(grid, request.failure, notes), "outcome", request, early)
+            rows = by_column(grid, request, notes)
+            _check_excluded(request, rows.columns["arm"].cells, rows.columns["arm"].cells)
+            rows.exclude(early)
+            self._count(rows, None, request)
             rows.exclude(late)
             return _added(rows, "outcome", self._family)
         choice = choose(grid, request, self._family)
-        places = {role: field.place for role, field in choice.fields.items()}
-        holds, guesses = choice.reading.holds, choice.guesses(self._family)
-        told = places.keys() <= names.keys() and all(x[:1] != "#" for x in names.values())
-        notes += [choice.described()] * (not told or holds != request.holds)
-        wanted = request.dates or (request.visitor is not None and request.period is None)
-        if dates := wanted and dates_in(choice):
-            places["period"] = dates.place
-        grid.read([*places.values()], [key.place for key in choice.keys])
-        self._count(rows := by_row(grid, places, holds, notes), holds, request, early)
-        table = _added(rows, holds, self._family)
-        found = [f"took {guess}, but {x}" for guess, x in guesses.items()]
-        exact = np.array([table.sums, table.counts][holds == "rate" :])  # a rate is rounded
-        suspects = {} if choice.log else doubts.of_arms(table.arms, table.groups, exact)
-        found += (doubt for arm, doubt in suspects.items() if arm not in request.exclude)
-        rows.exclude(late)
-        table = _added(rows, holds, self._family) if late else table
-        if dates and not request.dates:  # they only said which visit was the first
-            del rows.columns["period"], rows.headers["period"]
+        if not choice.roles.keys() <= names.keys() or any(x[:1] == "#" for x in names.values()):
+            notes.append(choice.described())
+        for field in (choice.roles[x] for x in (*MEASURES, "squares") if x in choice.roles):
+            if field.place in merged or (merged and request.transpose):
+                fault = "has numbers in merged cells, which may count once or in each row"
+                raise ValueError(f"line {grid.line}: {field.header} {fault}; unmerge them")
+        rows = by_row(grid, _places(grid, choice, request), choice.holds, notes)
+        rows.exclude(early)
+        self._count(rows, choice, request)
+        table = _added(rows, choice.holds, self._family)
+        suspects = table.arms, table.groups, np.array([table.sums, table.counts])
+        if late:
+            rows.exclude(late)
+            table = _added(rows, choice.holds, self._family)
+        self._doubt(rows, choice, request, suspects)
+        if not (fits := possible(table.sums, table.counts, self._family)).all():
+            check_totals(rows, ~fits[_entries(rows)[2]], choice.holds, request, self._family)
+        if rows.squares is not None:
+            check_squares(table.sums, table.counts, table.squares, self._family)
+        if request.period is None and not request.dates:  # they only said which visit was first
+            rows.columns.pop("period", None)
         if rows.columns.keys() & {"period", "shares"}:
-            table = table._replace(dated=_dated(rows, holds, choice.log, bool(dates)))
+            table = table._replace(dated=_dated(rows, choice, request, self._family))
         notes += (note for x in rows.labels() for note in doubts.of_labels(x.cells))
-        notes += (f"warning: {doubt}" for doubt in (*found, *doubts.of_rows(rows, choice)))
-        return table._replace(guesses=[*guesses])
+        return table
 
-    def _count(self, rows: Rows, holds: str, request: Request, excluded: Iterable[str]) -> None:
+    def _count(self, rows: Rows, choice: Choice | None, request: Request) -> None:
         """Keep the rows that count, and give them their totals."""
-        rows.exclude(excluded)
         for role, column in rows.columns.items():
-            if LACKING in column.cells and role != "period":
+            if LACKING in column.cells and role in (*ROLES, "value") and role != "period":
                 fault = f"the row ends before {rows.headers[role]!r}, or a quote is left open"
                 raise rows.refusal(column.where(LACKING.__eq__), fault)
-        rows.totals = totals_of(rows, holds, request, self._family)
-        if "trials" in rows.columns:
+        rows.totals = totals_of(rows, choice.holds if choice else "outcome", request, self._family)
+        if request.cumulative:
+            if not choice or choice.log:
+                raise ValueError("--cumulative is for totals, but each row is one trial")
+            take_apart(rows, choice, self._family)
+        if choice and not choice.log:
             rows.drop_totals(find_summaries(*rows.labels(), rows.marks(), rows.totals.T))
         for role in rows.columns.keys() & {"arm", "group", "visitor"}:
             nameless = {"", *(ABSENT if role == "visitor" else ())}
             if not nameless.isdisjoint((column := rows.columns[role]).cells):
-                fault = f"{rows.headers[role]} is empty"
+                fault = f"{rows.headers[role]} is empty; if it means the one above, fill that down"
                 raise rows.refusal(column.where(nameless.__contains__), fault)
         if "visitor" in rows.columns:
             _keep_first_visits(rows)
+
+    def _doubt(
+        self, rows: Rows, choice: Choice, request: Request, arms: tuple[list[str], Ints, Floats]
+    ) -> None:
+        """Stop at the first doubt that no flag has settled."""
+        for doubt, answers in doubts.of_values(choice, rows, request):
+            raise UnclearError(doubt, answers)
+        if request.as_written:
+            return
+        found: Iterable[doubts.Doubt] = doubts.of_log(choice, rows, request)
+        if not choice.log:
+            found = itertools.chain(
+                doubts.of_totals(choice, rows, request, self._family),
+                doubts.of_arms(*arms, "rate" in choice.roles, request),
+            )
+        for doubt, answers in found:
+            raise UnclearError(doubt, [*answers, request._replace(as_written=True)])
+
+
+def _places(grid: Grid, choice: Choice, request: Request) -> dict[str, int]:
+    """Read the columns that have a role, in one pass, and return their places."""
+    places = {"value" if x == choice.holds else x: y.place for x, y in choice.roles.items()}
+    if choice.dates and (request.dates or request.visitor is not None):
+        places["period"] = choice.dates.place
+    if "period" in places and choice.log and request.visitor is None:
+        grid.by_day.add(places["period"])
+    visitors = None if request.as_written else doubts.visitors_of(choice)
+    arms, *_ = grid.read([places["arm"], *places.values()], [visitors.place] if visitors else [])
+    others = [x for x in choice.fields if x is not choice.roles["arm"] and not x.measure]
+    known = [*arms.cells] if request.exclude else []
+    for label in set(request.exclude).difference(known):
+        columns = zip(others, grid.read([field.place for field in others]), strict=True)
+        if len(homes := [field for field, column in columns if label in column.cells]) == 1:
+            places[segment(label)] = homes[0].place
+            known.append(label)
+    _check_excluded(request, known, arms.cells)
+    return places
+
+
+def _check_excluded(request: Request, known: list[str], arms: list[str]) -> None:
+    if unknown := sorted(set(request.exclude).difference(known)):
+        wanted = f"some of {listed(arms)}, or a label in one other column"
+        raise ValueError(f"--exclude must name {wanted}, got {listed(unknown)}")
 
 
 def _keep_first_visits(rows: Rows) -> None:
@@ -135,10 +192,10 @@ def _entries(rows: Rows) -> tuple[list[str], Ints, Ints]:
 
 
 def _squares(rows: Rows, holds: str) -> Floats:
-    """All the trials of a row of outcomes had the same reward."""
+    """Return a column's, or NaN. All the trials of a row of outcomes had the same reward."""
     sums, counts = rows.totals
     if holds != "outcome":
-        return np.broadcast_to(np.nan, sums.shape)
+        return rows.squares if rows.squares is not None else np.broadcast_to(np.nan, sums.shape)
     with np.errstate(over="ignore"):
         return np.asarray(sums * (sums / np.where(counts > 0, counts, 1)))
 
@@ -147,22 +204,20 @@ def _added(rows: Rows, holds: str, family: Family) -> Table:
     arms, groups, entries = _entries(rows)
     sums, counts = (np.bincount(entries, column).astype(float) for column in rows.totals)
     squares, foreign = np.broadcast_to(np.nan, sums.shape), None
-    if holds == "outcome":
+    if holds == "outcome" or rows.squares is not None:
         squares = np.bincount(entries, _squares(rows, holds)).astype(float)
+    if holds == "outcome":
         foreign = doubts.of_family(rows.totals, entries, sums, counts, family)
-    return Table(
-        rows.labels()[1].cells, groups, arms, sums, counts, squares, rows.notes, [], foreign
-    )
+    return Table(rows.labels()[1].cells, groups, arms, sums, counts, squares, rows.notes, foreign)
 
 
-def _dated(rows: Rows, holds: str, log: bool, guessed: bool) -> Dated | None:
+def _dated(rows: Rows, choice: Choice, request: Request, family: Family) -> Dated:
     _, groups, entries = _entries(rows)
+    totals = np.array([*rows.totals, _squares(rows, choice.holds)])
     try:
-        return by_period(
-            rows, entries, groups, np.array([*rows.totals, _squares(rows, holds)]), log
-        )
+        return by_period(rows, entries, groups, totals, choice.log, family)
     except ValueError as fault:
-        if not guessed or "shares" in rows.columns:
+        if request.period is not None or "shares" in rows.columns:
             raise
-        rows.notes.append(f"warning: the counts were not checked for each period: {fault}")
-        return None
+        doubt = f"a verdict uses the dates, unless you pool them, but {fault}"
+        raise UnclearError(doubt, [request._replace(dates=False)]) from None

@@ -3,8 +3,9 @@
 import functools
 import re
 import unicodedata
+from collections.abc import Callable
 
-ROLES = ("arm", "value", "trials", "rate")
+ROLES = ("arm", "successes", "trials", "rate", "failures")
 UNNAMED = 9  # the rank of a header that does not name a role
 
 
@@ -20,15 +21,16 @@ _WHOLE = {
         "name label group",
         "id",
     ),
-    "value": _sets(
+    "successes": _sets(
         "successes success clicks click conversions conversion converted reward rewards "
         "totalreward sum sums wins hits purchases orders signups opens"
     ),
     "trials": _sets(
         "trials trial impressions impression visitors views visits sessions users pulls plays "
         "exposures samples samplesize attempts sent shown",
-        "count counts n total",
+        "count counts n total freq frequency",
     ),
+    "failures": _sets("failures failure fails nonconversions nonclicks notconverted noconversion"),
 }
 _WORDS = {
     "arm": _sets(
@@ -36,7 +38,7 @@ _WORDS = {
         "headline caption creative ad keyword keywords query queries page pages subject item",
         "campaign group name label test experiment",
     ),
-    "value": _sets(
+    "successes": _sets(
         "success successes click clicks clicked conversion conversions converted conv reward "
         "rewards purchase purchases purchased orders signup signups open opens opened installs "
         "leads outcome"
@@ -51,11 +53,23 @@ _PERCENT, _RATE, _NAMED_RATE, _TIME, _IDS, _NO_COUNT, _FILLER = _sets(
     "rate ratio mean avg average proportion share",
     "ctr cvr cr",
     "date day days week month year hour time timestamp",
-    "id uid uuid userid visitorid index",
+    "id uid uuid userid visitorid index rownames unnamed",
     "id per cost value price revenue amount spend $ rank position score not non no invalid "
     "k m 000s thousands millions change diff difference",
     "name id is top test experiment ab line title text",
 )
+_PEOPLE, _SEGMENTS, _METRICS, _RUNNING, _AMOUNTS, _FAILURES = _sets(
+    "user visitor customer client member player patient subject person participant account cookie "
+    "uid uuid userid visitorid",
+    "segment mobile device platform browser os country region state city market language channel source "
+    "medium network placement site location center centre gender sex age cohort batch block "
+    "replicate rep stratum study suite category campaign keyword query term page",
+    "metric measure goal event kpi step stage funnel",
+    "cumulative cum cumul running ytd",
+    "cost price revenue amount spend budget $ rank position age",
+    "failures failed fails losses lost errors misses non not no",
+)
+_ABBREVIATED = {"ctr": "click", "cvr": "conversion", "cr": "conversion"}
 
 
 def fold(text: str) -> str:
@@ -74,8 +88,8 @@ def _words(header: str) -> set[str]:
 
 @functools.lru_cache(1024)
 def rank(role: str, header: str) -> int:
-    """Return how surely a header names the arm, value, trials or rate: 0 is the surest."""
-    found, successes, whole = _words(header), _WORDS["value"][0], _WHOLE.get(role, [])
+    """Return how surely a header names the role: 0 is the surest."""
+    found, successes, whole = _words(header), _WORDS["successes"][0], _WHOLE.get(role, [])
     for place, names in enumerate(whole):
         if fold(header[:200]) in names and (role == "arm" or not found & {"%", "$"}):
             return place
@@ -83,6 +97,8 @@ def rank(role: str, header: str) -> int:
         found = found - _FILLER or found
         places = [i for i, names in enumerate(_WORDS[role]) if found and found <= names]
         return len(whole) + places[0] if places else UNNAMED
+    if role == "failures":
+        return UNNAMED
     if role == "rate":
         plain = found - _PERCENT in ({"rate"}, {"mean"}, {"avg"}, {"average"})
         named = is_rate(header) and (found & (successes | _NAMED_RATE) or plain)
@@ -94,7 +110,7 @@ def rank(role: str, header: str) -> int:
 
 def is_usual(role: str, header: str) -> bool:
     """Say whether a header is wholly a usual one for a role."""
-    return rank(role, header) < len(_WHOLE[role])
+    return rank(role, header) < len(_WHOLE.get(role, ()))
 
 
 def is_percent(header: str) -> bool:
@@ -105,6 +121,26 @@ def is_percent(header: str) -> bool:
 def is_rate(header: str) -> bool:
     """Say whether a header names any kind of rate or share."""
     return bool(_words(header) & (_PERCENT | _RATE | _NAMED_RATE))
+
+
+def is_rate_of(rate: str, successes: str) -> bool:
+    """Say whether a header names the rate of what another counts, as "CTR" does of "Clicks"."""
+    stems = {_ABBREVIATED.get(word, word)[:4] for word in _words(rate) - _PERCENT - _RATE}
+    counted = {word[:4] for word in _words(successes)}
+    return is_rate(rate) and (not stems or not stems.isdisjoint(counted))
+
+
+def _has(names: set[str]) -> Callable[[str], bool]:
+    return lambda header: not names.isdisjoint(_words(header))
+
+
+is_segment, is_metric, is_running = map(_has, (_SEGMENTS, _METRICS, _RUNNING))
+is_amount, may_be_failures = map(_has, (_AMOUNTS, _FAILURES))
+
+
+def is_visitor(header: str) -> bool:
+    """Say whether a header names whom a row is about: a bare identifier, or a person's."""
+    return is_id(header) and _words(header) - _IDS <= _PEOPLE
 
 
 def is_plural(header: str) -> bool:
