@@ -86,7 +86,8 @@ def _check(request: Request, family: Family) -> None:
 
 def from_table(path: str, options: argparse.Namespace, use: Callable[[Table], T], **more: Any) -> T:
     """Read a table as the flags and `more` direct, say how, and return what `use` makes of it."""
-    flags = vars(options) | {"exclude": tuple(map(str.strip, options.exclude))} | more
+    flags: dict[str, Any] = vars(options) | more
+    flags["exclude"] = tuple(map(str.strip, options.exclude))
     request = Request(**{field: flags[field] for field in Request._fields if field in flags})
     _check(request, options.family)
     try:

@@ -37,6 +37,9 @@ def totals_of(rows: Rows, holds: str, request: Request, family: Family) -> Float
     # A mark under which every cell is a number is the table's, even if a row is then wrong.
     marks, commas = map(MARKS.index, request.decimal or MARKS), rows.grid.delimiter == ","
     mark = min(marks, key=lambda i: (unread[i].sum(), faults[i].sum(), not (commas or whole[i])))
+    if (wrong := (counts[mark] < 0) | (counts[mark] > _MOST_TRIALS)).any():
+        fault = f"{rows.cell(_other(rows), wrong)}, which gives no count of trials from 0 to 2**53"
+        raise rows.refusal(wrong, fault)
     wrong = faults[mark]
     if holds == "successes" or (holds == "rate" and _scales(rows, "value").min() == 100):
         # A click may be counted in another row than its impression. Then its arm's totals decide.
@@ -67,7 +70,7 @@ def totals_of(rows: Rows, holds: str, request: Request, family: Family) -> Float
 def check_totals(rows: Rows, wrong: Marks, holds: str, request: Request, family: Family) -> None:
     """Refuse the marked rows, whose arms have impossible totals."""
     if wrong.any():
-        alone = wrong & ~possible(*rows.totals, family)
+        alone = wrong & ~possible(rows.totals[0], rows.totals[1], family)
         raise _refusal(rows, alone if alone.any() else wrong, holds, request, family, "")
 
 
@@ -95,7 +98,6 @@ def _refusal(
     if unread:
         return rows.refusal(wrong, f"{cells}, which leave its totals unknown")
     fault = f"{cells}, but each trial's reward must be in {describe_range(*family.range)}"
-    fault += ", and trials a count from 0 to 2**53" if len(roles) > 1 else ""
     if holds == "rate":
         fault += "; if it is in per cent, put % in its header"
     if family.range == (0, 1):

@@ -140,6 +140,9 @@ def _arms(fields: list[Field], repeat: bool) -> tuple[list[Field], bool]:
     if first.ranks["arm"] == UNNAMED or first.key or first.dull or crowded:
         others = [x for x in labels if x not in (first, *rivals) and not x.constant]
         rivals += [x for x in others if x.kind == "text" or first.variety < 1]
+    if first.ranks["arm"] == UNNAMED:  # a header names these, though they are keys or constant
+        named = [x for x in able if x.ranks["arm"] < UNNAMED and x.variety < 1 and x not in rivals]
+        rivals += [x for x in named if not x.constant or words.is_segment(first.header)]
     return [first, *rivals], not rivals
 
 
@@ -156,7 +159,8 @@ def _faults(named: list[Roles], measures: Measures) -> list[str]:
         if len(rivals) > 1:
             faults.append(f"{listed((x.header for x in rivals), ' and ')} could each be the {role}")
     if named[1:] and not faults:
-        faults.append(f"{[*named[0].values()][0].header!r} may be totals, or each trial's outcome")
+        value = next(iter(named[0].values()))
+        faults.append(f"{value.header!r} may be totals, or each trial's outcome")
     return faults
 
 

@@ -148,9 +148,9 @@ def of_totals(choice: Choice, rows: Rows, request: Request, family: Family) -> I
             yield doubt, [request.without(cell)]
     if 2 * _halves(entries, rows.totals).sum() > entries.max() + 1 and not labels:
         yield "most arms have a row that is the sum of their others; delete it if it is a total", []
-    if field := _measured_twice(entries, labels, choice, rows.totals[1], request.cumulative):
-        doubt = f"an arm's rows differ in {field.header!r}, and may count the same trials again"
-        yield doubt, [request._replace(group=field.name)] if request.group is None else []
+    if measure := _measured_twice(entries, labels, choice, rows.totals[1], request.cumulative):
+        doubt = f"an arm's rows differ in {measure.header!r}, and may count the same trials again"
+        yield doubt, [request._replace(group=measure.name)] if request.group is None else []
     if not request.cumulative and look_cumulative(rows, choice, family):
         yield "each arm's rows may be running totals", [request._replace(cumulative=True)]
 

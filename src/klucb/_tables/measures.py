@@ -67,10 +67,9 @@ class Measures:
         if values:
             pairs = itertools.product(values, self.trials)
             return [x for pair in pairs if pair[0] is not pair[1] for x in self._shapes(*pair)]
-        pairs = itertools.product((x for x in self.spare if x.binary), self.trials)
-        return (
-            [{"outcome": x, "trials": n} for x, n in pairs if self._paired(x, n)]
-            or self._ratios("successes", self.free, self.trials, self.rates)
+        pairs = itertools.product((x for x in self.spare if x.binary and not x.key), self.trials)
+        return [{"outcome": x, "trials": n} for x, n in pairs if self._paired(x, n)] + (
+            self._ratios("successes", self.free, self.trials, self.rates)
             or [{"rate": rate, "trials": n} for rate in self.rates for n in self.trials]
         )
 
@@ -183,6 +182,8 @@ class Measures:
     def lone_outcome(self, arms_for: Callable[[Roles], list[Field]]) -> list[Roles]:
         """Return a log's reading, if only one column could be its outcome and that is 0 or 1."""
         able = {x for x in self.spare if not x.constant and (x.measure or len(x.failures) == 2)}
+        if not any(field.binary for field in able):  # no trial may have succeeded yet
+            able |= {field for field in self.free if field.binary and field.ranks["arm"] == UNNAMED}
         found = [{"outcome": x} for x in able if x.binary]
         if self.successes or self.trials or self.rates or len(found) != 1:
             return []

@@ -61,8 +61,8 @@ _PERCENT, _RATE, _NAMED_RATE, _TIME, _IDS, _NO_COUNT, _FILLER = _sets(
 _PEOPLE, _SEGMENTS, _METRICS, _RUNNING, _AMOUNTS, _FAILURES = _sets(
     "user visitor customer client member player patient subject person participant account cookie "
     "uid uuid userid visitorid",
-    "segment mobile device platform browser os country region state city market language channel source "
-    "medium network placement site location center centre gender sex age cohort batch block "
+    "segment mobile device platform browser os country region state city market language channel "
+    "source medium network placement site location center centre gender sex age cohort batch block "
     "replicate rep stratum study suite category campaign keyword query term page",
     "metric measure goal event kpi step stage funnel",
     "cumulative cum cumul running ytd",
