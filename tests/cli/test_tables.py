@@ -178,7 +178,7 @@ def test_any_two_measures_give_the_totals(rank, flags):
     [
         (
             "--successes s --rate r",
-            "line 3: s is '0' and r is '0%', which leave its totals unknown",
+            "line 3: r is '0%', which leaves that row's totals unknown",
         ),
         ("--failures t --trials s", "line 2: t is '40' and s is '3'"),
         ("--successes s --rate r --trials t", "only two of --successes, --rate, --trials"),
@@ -287,6 +287,7 @@ def test_blank_rows_after_the_last_tick(rank, tick, flags):
 def test_a_word_that_may_be_a_failure_too_is_not_passed_over(rank):
     flags = "--outcome", "x", "--failure"
     assert rank("arm,x\nA,7:18\nA,\nA,NaT", *flags, "")[0] == {"A": (1, 2)}
+    assert "'never' would all" in rank("arm,x\nA,7:18\nA,\nA,never", *flags, "", status=2)[1]
     content = "arm,x\nA,Much\nA,None\nA,Some"
     assert "'Much' and 'None' would all count" in rank(content, *flags, "Some", status=2)[1]
     assert "'dead'" in rank("arm,x\nA,Dead\nA,dead", *flags, "Dead", status=2)[1]
@@ -316,7 +317,7 @@ def test_flags_are_obeyed_and_need_no_account(rank):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("ad,clicks,views\nA,3,\n", "line 2: clicks is '3' and views is ''"),
+        ("ad,clicks,views\nA,3,\n", "line 2: views is '', which leaves"),
         ("ad,orders,n\nA,3 (8%),40\nB,9 (18%),50", "orders is '3 (8%)'"),
         ("ad,ctr,views\nA,,5\nB,2%,5", "line 2: ctr is ''"),
         ("ad,ctr,views\nA,7.5,40\n", "put % in its header"),

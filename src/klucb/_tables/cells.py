@@ -6,8 +6,8 @@ from klucb._arguments.arrays import Floats
 from klucb._arguments.errors import describe_range
 from klucb._indices.totals import possible
 from klucb._tables import words
-from klucb._tables.choice import listed
 from klucb._tables.column import Column, Marks
+from klucb._tables.guide import listed
 from klucb._tables.numbers import (
     ABSENT,
     BLANKS,
@@ -31,12 +31,12 @@ def totals_of(rows: Rows, holds: str, request: Request, family: Family) -> Float
         rows.columns["value"] = _in_numbers(rows, request)
     _check_cells(rows)
     sums, counts, squares = _under_each_mark(rows, holds, request)
-    unread = np.isnan(sums) | np.isnan(counts)
+    unread = (np.isnan(sums) | np.isnan(counts)).sum(axis=1)
     sized = (np.abs(sums) < 1e290) & (counts >= 0) & (counts <= _MOST_TRIALS)
     faults, whole = ~(possible(sums, counts, family) & sized), [not (x % 1).any() for x in counts]
     # A mark under which every cell is a number is the table's, even if a row is then wrong.
     marks, commas = map(MARKS.index, request.decimal or MARKS), rows.grid.delimiter == ","
-    mark = min(marks, key=lambda i: (unread[i].sum(), faults[i].sum(), not (commas or whole[i])))
+    mark = min(marks, key=lambda i: (unread[i], faults[i].sum(), not (commas or whole[i])))
     if (wrong := (counts[mark] < 0) | (counts[mark] > _MOST_TRIALS)).any():
         fault = f"{rows.cell(_other(rows), wrong)}, which gives no count of trials from 0 to 2**53"
         raise rows.refusal(wrong, fault)
@@ -46,9 +46,7 @@ def totals_of(rows: Rows, holds: str, request: Request, family: Family) -> Float
         given = ~rows.columns.get("trials", rows.columns["value"]).where(BLANKS.__contains__)
         wrong = wrong & ~(sized[mark] & given & (sums[mark] > 0))
     if wrong.any():
-        raise _refusal(
-            rows, wrong, holds, request, family, MARKS[mark] * bool(unread[mark, wrong][0])
-        )
+        raise _unread(rows, wrong, holds, mark) or _impossible(rows, wrong, holds, family)
 
     # The mark in 1.234 or 1,234 may be either. Trials are whole, and CSV's own mark is the point.
     role, numbers = (_other(rows), counts) if (counts[0] != counts[1]).any() else ("value", sums)
@@ -67,11 +65,11 @@ def totals_of(rows: Rows, holds: str, request: Request, family: Family) -> Float
     return np.array([sums[mark] * rows.times, counts[mark] * rows.times])
 
 
-def check_totals(rows: Rows, wrong: Marks, holds: str, request: Request, family: Family) -> None:
+def check_totals(rows: Rows, wrong: Marks, holds: str, family: Family) -> None:
     """Refuse the marked rows, whose arms have impossible totals."""
     if wrong.any():
         alone = wrong & ~possible(rows.totals[0], rows.totals[1], family)
-        raise _refusal(rows, alone if alone.any() else wrong, holds, request, family, "")
+        raise _impossible(rows, alone if alone.any() else wrong, holds, family)
 
 
 def _other(rows: Rows) -> str:
@@ -79,25 +77,23 @@ def _other(rows: Rows) -> str:
     return next((x for x in ("trials", "failures", "rate") if x in rows.columns), "value")
 
 
-def _refusal(
-    rows: Rows, wrong: Marks, holds: str, request: Request, family: Family, unread: str
-) -> ValueError:
-    """Return the error for the first marked row. If that is `unread`, it is so under that mark."""
-    row, roles = wrong.argmax(), dict.fromkeys(("value", _other(rows)))
-    cells = " and ".join(rows.cell(role, wrong) for role in roles)
-    for role in roles if unread else ():
-        kind = holds if role == "value" else role
-        cell = rows.columns[role].at(row)
-        if np.isnan(numbers_in(Column.of([cell]), kind)[MARKS.index(unread), 0]):
-            fault = f"{rows.cell(role, wrong)}, which is not a number"
-            fault += f" with {unread!r} as its decimal mark"
-            advice = (
-                "; words need --failure" if kind == "outcome" and request.failure is None else ""
-            )
-            return rows.refusal(wrong, fault + advice)
-    if unread:
-        return rows.refusal(wrong, f"{cells}, which leave its totals unknown")
-    fault = f"{cells}, but each trial's reward must be in {describe_range(*family.range)}"
+def _unread(rows: Rows, wrong: Marks, holds: str, mark: int) -> ValueError | None:
+    """Return the error for the first marked row, if it lacks a number."""
+    for role, kind in {"value": holds, _other(rows): _other(rows)}.items():
+        cell, named = rows.columns[role].at(wrong.argmax()), rows.cell(role, wrong)
+        number = numbers_in(Column.of([cell]), holds if role == "value" else kind)[mark, 0]
+        if np.isnan(number):
+            advice = "; words need --failure" if holds == "outcome" else ""
+            fault = f"which is not a number with {MARKS[mark]!r} as its decimal mark"
+            return rows.refusal(wrong, f"{named}, {fault}{advice}")
+        if (cell in BLANKS and kind in ("trials", "rate")) or (role == "rate" and not number):
+            return rows.refusal(wrong, f"{named}, which leaves that row's totals unknown")
+    return None
+
+
+def _impossible(rows: Rows, wrong: Marks, holds: str, family: Family) -> ValueError:
+    fault = " and ".join(rows.cell(x, wrong) for x in dict.fromkeys(("value", _other(rows))))
+    fault += f", but each trial's reward must be in {describe_range(*family.range)}"
     if holds == "rate":
         fault += "; if it is in per cent, put % in its header"
     if family.range == (0, 1):
@@ -110,7 +106,10 @@ def _check_cells(rows: Rows) -> None:
     """Refuse what only looks like numbers."""
     for role, column in rows.columns.items():
         if UNCALCULATED in column.cells:
-            line, header = rows.line(column.where(UNCALCULATED.__eq__)), rows.headers[role]
+            line, header = (
+                rows.line(column.where(UNCALCULATED.__eq__)),
+                rows.headers.get(role, role),
+            )
             advice = "open the workbook in a spreadsheet, recalculate it and save it"
             raise ValueError(f"{line}: {header} is a formula that was never calculated; {advice}")
     if len(currencies := {*CURRENCY.findall("\n".join(rows.columns["value"].cells))}) > 1:
@@ -126,13 +125,16 @@ def _in_numbers(rows: Rows, request: Request) -> Column:
     if request.failure is None:
         return column
     failure = request.failure.strip()
-    wins = [x for x in cells if x != failure and (x not in ABSENT or x == "None")]
+    absent = ABSENT if failure in ABSENT else ABSENT - {"None"}  # among words, that is one too
+    wins = [cell for cell in cells if cell != failure and cell not in absent]
     if failure not in cells or failure.casefold() in map(str.casefold, wins):
         fault = f"--failure must be one of the outcomes, in its one spelling, got {failure!r}"
         raise ValueError(f"{fault}; the outcomes are {listed(cells[:100])}")
     if failure in ABSENT and not {"text", "date"}.issuperset(map(cell_kind, wins)):
         wins = []  # numbers, or yes and no, keep their meanings
-    if len(wins) > 1 and failure not in ABSENT and not request.as_written:
+    # Beside a blank, the successes may be any words or any times, but a word among times is odd.
+    kinds = {cell[:1].isdigit() for cell in wins} if failure in ABSENT else wins
+    if len(kinds) > 1 and not request.as_written:
         doubt = f"line {rows.grid.line}: {listed(wins[:100], ' and ')} would all count as successes"
         raise UnclearError(doubt, [request._replace(as_written=True)])
     ones = f", and as 1: {listed(wins[:5])}{' ...' if wins[5:] else ''}" if wins else ""

@@ -1,34 +1,19 @@
 """Giving each role its column, or stopping with what may settle the matter."""
 
 import reprlib
-from collections.abc import Iterable
 from typing import Any
 
-from klucb._arguments.errors import shown
 from klucb._tables import words
 from klucb._tables.field import Field
 from klucb._tables.grid import Grid
+from klucb._tables.guide import listed, unclear
 from klucb._tables.header import meant
 from klucb._tables.measures import Measures, Roles
-from klucb._tables.request import MEASURES, Request, UnclearError
+from klucb._tables.request import MEASURES, Request
 from klucb._tables.words import UNNAMED
 from klucb.families import Family
 
 _MOST_FIELDS = 60
-_SHAPES = """Give --arm COLUMN, and the flags for your table's shape:
-  a row for each arm     --successes C --trials C, or --rate C --trials C, or --failures C with
-                         --successes C or --trials C, or --successes C --rate C
-  a row for each trial   --outcome C, and --failure WORD if outcomes are words
-  counts of outcomes     --outcome C --trials C
-  a column for each arm  --wide for outcomes, or --transpose for totals, and no --arm
-Amounts such as revenue also need --family. If several arms stand side by side, each with columns of
-its own, reshape the table to give each arm its own rows."""
-
-
-def listed(labels: Iterable[str], separator: str = ", ") -> str:
-    """Return headers or labels as a message shows them."""
-    text = separator.join(repr(label[:100]) for label in labels)
-    return text if len(text) < 600 else f"{text[:600]} ..."
 
 
 class Choice:
@@ -64,7 +49,7 @@ def choose(grid: Grid, request: Request, family: Family) -> Choice:
                 fault += ", so name one by its place, " + listed(
                     (f"#{i + 1}" for i in found), " or "
                 )
-            raise _unclear(grid, [Field(grid, i) for i in sorted(best)], [fault], [])
+            raise unclear(grid, [Field(grid, i) for i in sorted(best)], [fault], [])
         if found[0] in places.values():
             raise ValueError(f"line {grid.line}: --{role} names a column already in use, {name!r}")
         places[role] = found[0]
@@ -114,7 +99,7 @@ def _chosen(
             if "arm" in given or not guesses or (arm.ranks["arm"] < UNNAMED and not arm.key):
                 option = request._replace(**flags, arm=request.arm if sure else arm.name)
                 options += [option._replace(failure=word) for word in failures] or [option]
-    raise _unclear(grid, fields, faults, options)
+    raise unclear(grid, fields, faults, options)
 
 
 def _failures(outcome: Field, request: Request) -> list[str]:
@@ -172,34 +157,3 @@ def _turned(grid: Grid, fields: list[Field], request: Request) -> list[Request]:
         return [request._replace(wide=True)]
     sideways = grid.short and [x.place for x in fields if x.kind == "text"] == [0]
     return [request._replace(transpose=True)] if sideways else []
-
-
-def _could_be(field: Field) -> str:
-    """Return the flags that could name a column."""
-    if (field.numbering and not words.is_id(field.header)) or field.kind == "empty":
-        return "nothing"
-    numbers = field.measure and not field.binary
-    suits = {
-        "--arm": field.labels or field.ranks["arm"] < UNNAMED,
-        "--visitor": field.key and words.is_id(field.header),
-        "--period": field.kind == "date" or words.is_period(field.header),
-        "--outcome": field.measure or (field.kind in ("text", "date") and field.variety < 1),
-        "--successes": numbers and field.kind != "percent",
-        "--failures --trials": numbers and field.count,
-        "--rate": numbers and not field.count,
-    }
-    return " ".join(flag for flag, fits in suits.items() if fits) or "nothing"
-
-
-def _unclear(
-    grid: Grid, fields: list[Field], faults: list[str], options: list[Request]
-) -> UnclearError:
-    """Return the error, with each column, a few of its values and the roles that it could fill."""
-    rows = [("column", "could be", "first values")]
-    rows += [(shown(x.name), _could_be(x), shown(x.sample.cells[:4]).strip("[]")) for x in fields]
-    widths = [max(len(row[i]) for row in rows) for i in (0, 1)]
-    lines = [f"  {name:{widths[0]}}  {roles:{widths[1]}}  {cells}" for name, roles, cells in rows]
-    lines += [f"  and {more} more"] if (more := len(grid.headers) - len(fields)) else []
-    title = "The columns, between spaces, are:" if grid.delimiter == " " else "The columns are:"
-    guide = "\n".join([title, *lines, _SHAPES])
-    return UnclearError(f"line {grid.line}: {'; '.join(faults)}", options, guide)

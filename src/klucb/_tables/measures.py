@@ -86,7 +86,7 @@ class Measures:
         """Return the readings of successes beside failures, if a flag gave what is `needed`."""
         if "visitor" in self.given or (needed and needed not in self.given):
             return []
-        pairs = itertools.product(self.successes, self.failures)
+        pairs = itertools.product(self.successes, (x for x in self.failures if x.kind != "empty"))
         return [{"successes": x, "failures": y} for x, y in pairs if not (x.binary and y.binary)]
 
     def _logs(self, value: Field) -> list[Roles]:

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from klucb._tables import words
-from klucb._tables.choice import listed
 from klucb._tables.column import Column, Ints, Marks, joint
 from klucb._tables.field import Field
 from klucb._tables.grid import LACKING, Grid
+from klucb._tables.guide import listed
 from klucb._tables.numbers import BLANKS, cell_kind, numbers_in
 from klucb._tables.request import Request, UnclearError
 from klucb._tables.summaries import says_total

@@ -12,10 +12,11 @@ from klucb._experiment.totals import check_squares
 from klucb._indices.totals import possible
 from klucb._tables import doubts
 from klucb._tables.cells import check_totals, totals_of
-from klucb._tables.choice import Choice, choose, listed
+from klucb._tables.choice import Choice, choose
 from klucb._tables.column import Column, Ints, joint
 from klucb._tables.dates import moments_of
 from klucb._tables.grid import LACKING, Grid
+from klucb._tables.guide import listed
 from klucb._tables.header import find_header
 from klucb._tables.numbers import ABSENT
 from klucb._tables.periods import Dated, by_period
@@ -90,7 +91,7 @@ class Reader:
             table = _added(rows, choice.holds, self._family)
         self._doubt(rows, choice, request, suspects)
         if not (fits := possible(table.sums, table.counts, self._family)).all():
-            check_totals(rows, ~fits[_entries(rows)[2]], choice.holds, request, self._family)
+            check_totals(rows, ~fits[_entries(rows)[2]], choice.holds, self._family)
         if rows.squares is not None:
             check_squares(table.sums, table.counts, table.squares, self._family)
         if request.period is None and not request.dates:  # they only said which visit was first
