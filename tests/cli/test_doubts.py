@@ -31,7 +31,22 @@ DOUBTS = {
     "total of rates": ("ad,views,ctr\nA,40,7.5%\nB,50,18%\nKaikki,90,13%", "'Kaikki' is"),
     "total of each arm": (
         "ad,day,views,clicks\nA,1,30,1\nA,2,10,2\nA,alle,40,3\nB,1,25,5\nB,2,25,4\nB,alle,50,9",
-        "whose 'day' is 'alle' are the sum",
+        "whose 'day' is 'alle' may be their arms' totals",
+    ),
+    "inexact totals": (
+        "ad,os,views,clicks\nA,x,30,1\nA,y,10,2\nA,Total,39,3\nB,x,25,5\nB,y,25,4\nB,Total,50,9",
+        "whose 'os' is 'Total' may be",
+    ),
+    "two breakdowns": (
+        "ad,by,segment,views,clicks\nA,os,x,30,1\nA,os,y,10,2\nA,age,u,22,3\nA,age,v,18,0\n"
+        "B,os,x,21,5\nB,os,y,29,4\nB,age,u,44,8\nB,age,v,6,1",
+        "each 'by' has the same totals",
+    ),
+    "days to come": (RUNNING + "\n4,A,,\n4,B,,", "running totals"),
+    "numbered segments": (
+        "date,lot,arm,clicks,n\n1,1,A,0,5\n1,2,A,1,9\n1,1,B,2,8\n1,2,B,1,9\n"
+        "2,1,A,1,15\n2,2,A,2,25\n2,1,B,5,20\n2,2,B,4,30",
+        "running totals",
     ),
     "means": ("arm,count,reward\nA,40,0.075\nB,50,0.18", "'reward' may be each arm's mean"),
     "running totals": (RUNNING, "running totals"),
@@ -63,7 +78,7 @@ DOUBTS = {
             + "".join(f"v{i % 90},{a},{x}\n" for i, (a, x) in enumerate(TWICE)),
             f"{key!r} repeats in 90 of the rows",
         )
-        for key in ("user_id", "email")
+        for key in ("user_id", "email", "subject")
     },
 }
 
@@ -72,6 +87,25 @@ DOUBTS = {
 def test_a_doubt_stops_and_one_of_its_answers_is_right(rank, offers, content, cause):
     assert cause in rank(content, status=2)[1].splitlines()[0]
     assert AB in offers(content)  # of several groups, the last is kept
+
+
+def test_a_blank_running_total_is_no_0(rank):
+    content = RUNNING.replace("3,A,3,40", "3,A,,40")
+    assert "running totals" in rank(content, status=2)[1]
+    assert "line 2: a running total is blank" in rank(content, "--cumulative", status=2)[1]
+
+
+def test_an_outline_is_not_offered_without_its_total(rank):
+    content = (
+        "Row,clicks,n\nA,3,40\nPC,1,30\nTab,2,10\nB,9,50\nPC,4,20\nTab,5,30\nGrand Total,12,90"
+    )
+    message = rank(content, status=2)[1]
+    assert ("as in an outline" in message, "--exclude" in message) == (True, False)
+
+
+@pytest.mark.parametrize("header", ["conversion_lift", "conversion_rate_se", "conversion_p_value"])
+def test_a_statistic_of_a_rate_is_no_rate(offers, header):
+    assert offers(f"variant,visitors,{header}\nA,1000,0.5%\nB,1000,12%") == []
 
 
 def test_as_written_adds_the_rows_up(rank):

@@ -125,7 +125,7 @@ def test_an_unclear_table_is_offered_a_command_that_reads_it(offers, content):
         (
             "Cell,Folk,Paid\nA,40,3\nB,50,9",
             "--arm Cell --successes Paid --trials Folk",
-            r"'Folk' +--outcome --successes --failures --trials +'40', '50'",
+            r"'Folk' +--arm --outcome --successes --failures --trials +'40', '50'",
         ),
         (
             "no,End,Cell,Freq\n1,won,A,3\n2,lost,A,37\n3,won,B,9\n4,lost,B,41",

@@ -81,7 +81,7 @@ def _chosen(
     faults = _faults(named, measures)
     arms, sure = arms_for(readings[0] if readings and not guesses else {})
     if not sure:
-        rivals = listed((arm.header for arm in arms), " and ")
+        rivals = listed((arm.name for arm in arms), " and ")
         faults.append(f"{rivals} could each be the arm" if arms[1:] else "no header names the arm")
     if not faults and (words_in := named[0].get("outcome")) and _failures(words_in, request):
         faults.append(f"{words_in.header!r} holds words, so say which is a failure (--failure)")
@@ -118,7 +118,7 @@ def _arms(fields: list[Field], repeat: bool) -> tuple[list[Field], bool]:
     plain = [x for x in labels if x.kind == "text" or (x.binary and x.variety < 1)]
     able = sorted((x for x in fields if x in plain or x.ranks["arm"] < UNNAMED), key=merit)
     if not able:
-        return [field for field in labels if not field.constant], False
+        return [], False
     first = able[0]
     rivals = [field for field in able[1:] if merit(field) == merit(first)]
     crowded = repeat and first.variety > 0.5 and len(first.sample.cells) > 20  # it names visitors
@@ -142,7 +142,7 @@ def _faults(named: list[Roles], measures: Measures) -> list[str]:
     for role in MEASURES:
         rivals = dict.fromkeys(reading[role] for reading in named if role in reading)
         if len(rivals) > 1:
-            faults.append(f"{listed((x.header for x in rivals), ' and ')} could each be the {role}")
+            faults.append(f"{listed((x.name for x in rivals), ' and ')} could each be the {role}")
     if named[1:] and not faults:
         value = next(iter(named[0].values()))
         faults.append(f"{value.header!r} may be totals, or each trial's outcome")

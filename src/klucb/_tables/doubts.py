@@ -18,7 +18,7 @@ from klucb._tables.measures import paired
 from klucb._tables.request import Request
 from klucb._tables.rows import Rows
 from klucb._tables.series import look_cumulative, other_labels
-from klucb._tables.summaries import AVERAGES, FOREIGN_TOTALS, says_total
+from klucb._tables.summaries import AVERAGES, TOTAL_WORDS, says_total
 from klucb.families import Family
 
 # The cause, and each answer but that the rows are to be read as written.
@@ -46,11 +46,16 @@ def of_arms(
     above &= np.isclose(2 * totals[0], totals[0].cumsum(), 0.05 if rounded else 1e-9, 0)
     marks[2:] |= above[2:] & ~groups.any()
     found = {arms[i]: "is the others' sum" for i in np.flatnonzero(marks)[:1]}
-    if len(arms) > 2 and (largest := arms[totals[1].argmax()]).casefold() in FOREIGN_TOTALS:
+    if len(arms) > 2 and (largest := arms[totals[1].argmax()]).casefold() in TOTAL_WORDS:
         found.setdefault(largest, "has the most trials")
     if len(arms) > 2 and arms[-1].casefold() in AVERAGES:
         found[arms[-1]] = "comes last"
-    named = filter(says_total, arms) if "total" in "".join(arms).lower() else ()
+    named = [*filter(says_total, arms)] if "total" in "".join(arms).lower() else []
+    for arm in (x for x in named if 3 * totals[1, arms.index(x)] == totals[1].sum() and arms[4:]):
+        yield (
+            f"the other rows add up to twice {arm!r}, as in an outline; give each level a column",
+            [],
+        )
     for arm, sign in (dict.fromkeys(named, "is less than the others' sum") | found).items():
         if arm not in request.exclude:
             yield f"{arm!r} {sign}, so it may be a summary and no arm", [request.without(arm)]
@@ -108,11 +113,14 @@ def visitors_of(choice: Choice) -> Field | None:
     arm, found = choice.roles["arm"].sample, []
     for field in choice.unused if choice.log and "visitor" not in choice.roles else ():
         fine = len(field.sample.cells) > 2 * len(arm.cells) and not words.is_segment(field.header)
+        named = words.is_visitor(field.header) and (fine or words.is_id(field.header))
         fine &= field.kind == "text" or words.is_id(field.header)
         nested = fine and repeats(joint(field.sample, arm)) == repeats(field.sample.places)
-        if not field.constant and (nested or words.is_visitor(field.header)):
+        if not field.constant and (nested or named):
             found.append(field)
-    return min(found, key=lambda x: (not words.is_visitor(x.header), -x.variety), default=None)
+    return min(
+        found, key=lambda x: (not words.is_person(x.header), x.numbering, -x.variety), default=None
+    )
 
 
 def of_log(choice: Choice, rows: Rows, request: Request) -> Iterator[Doubt]:
@@ -143,9 +151,17 @@ def of_totals(choice: Choice, rows: Rows, request: Request, family: Family) -> I
         return
     entries, labels = np.unique(entries, return_inverse=True)[1], other_labels(rows, choice)
     for field, column in labels.items():
-        if (cell := _subtotal(entries, column, rows.totals)) is not None:
-            doubt = f"the rows whose {field.header!r} is {cell!r} are the sum of their arm's others"
+        keys, parts = np.unique(entries * len(column.cells) + column.places, return_inverse=True)
+        owners, cells = np.divmod(keys, len(column.cells))
+        totals = np.array([np.bincount(parts, x) for x in rows.totals], float)  # by arm and label
+        if (cell := _subtotal(owners, Column(column.cells, cells), totals)) is not None:
+            doubt = f"the rows whose {field.header!r} is {cell!r} may be their arms' totals"
             yield doubt, [request.without(cell)]
+        firsts = np.searchsorted(owners, owners)
+        split = entries.size > keys.size > owners[-1] + 1 and choice.holds != "outcome"
+        if split and field is not choice.dates and (totals == totals[:, firsts]).all():
+            doubt = f"each {field.header!r} has the same totals, so they may be the same trials"
+            yield doubt, [request._replace(group=field.name)] if request.group is None else []
     if 2 * _halves(entries, rows.totals).sum() > entries.max() + 1 and not labels:
         yield "most arms have a row that is the sum of their others; delete it if it is a total", []
     if measure := _measured_twice(entries, labels, choice, rows.totals[1], request.cumulative):
@@ -155,15 +171,18 @@ def of_totals(choice: Choice, rows: Rows, request: Request, family: Family) -> I
         yield "each arm's rows may be running totals", [request._replace(cumulative=True)]
 
 
-def _subtotal(entries: Ints, column: Column, totals: Floats) -> str | None:
-    """Return the cell whose rows add up to all the other rows, in most arms that have both."""
-    keys, parts = np.unique(entries * len(column.cells) + column.places, return_inverse=True)
-    owners, cells = np.divmod(keys, len(column.cells))
-    marks = _halves(owners, np.array([np.bincount(parts, x) for x in totals]))
-    able = np.bincount(owners)[owners] > 2
-    hits, tries = (np.bincount(cells, x) for x in (marks, able))
+def _subtotal(owners: Ints, labels: Column, totals: Floats) -> str | None:
+    """Return the label whose rows are a total, in most arms that have other rows too.
+
+    They add up to those exactly, or are the largest and have a word for a total as their label.
+    """
+    sizes, most = np.bincount(owners)[owners], np.zeros(owners[-1] + 1)
+    np.maximum.at(most, owners, totals[1])
+    said = labels.where(lambda x: says_total(x) or x.casefold() in TOTAL_WORDS | {"all"})
+    marks = _halves(owners, totals) | (said & (sizes > 1) & (totals[1] == most[owners]))
+    hits, tries = (np.bincount(labels.places, x) for x in (marks, (sizes > 2) | marks))
     best = int(np.argmax(hits * (2 * hits > tries)))
-    return str(column.cells[best]) if 2 * hits[best] > tries[best] else None
+    return str(labels.cells[best]) if 2 * hits[best] > tries[best] else None
 
 
 def _measured_twice(
@@ -175,7 +194,7 @@ def _measured_twice(
     sized = keys * 3**20 + np.unique(counts, return_inverse=True)[1]
     times = np.unique(sized, return_counts=True)[1]
     same = times[times > 1].sum() > 0.8 * keys.size and np.median(counts) > 1
-    for field in (x for x in labels if x not in known):
+    for field in (x for x in labels if not (x in known or x.measure)):
         if words.is_metric(field.header):
             rows = keys
         elif same and not by_name and choice.holds != "outcome":

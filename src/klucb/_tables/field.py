@@ -43,7 +43,9 @@ class Field:
         self.constant = kind == "empty" or len((whole or self.sample).cells) == 1
         self.dull = self.constant and kind != "number"
         amounts = kind in ("number", "percent", "money") and not words.is_key(header)
-        self.measure = self.binary or (amounts and not self.numbering)
+        self.measure = self.binary or (
+            amounts and not (self.numbering or words.is_statistic(header))
+        )
         self.whole = counts and self.step == 1
         self.count = self.measure and self.whole and x.min() >= 0 and not words.is_amount(header)
         self.labels = kind == "text" or self.binary or (self.whole and self.variety <= 0.5)

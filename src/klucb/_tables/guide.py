@@ -27,12 +27,12 @@ def listed(labels: Iterable[str], separator: str = ", ") -> str:
 
 def _could_be(field: Field) -> str:
     """Return the flags that could name a column."""
-    if (field.numbering and not words.is_id(field.header)) or field.kind == "empty":
+    if (field.numbering and not words.is_person(field.header)) or field.kind == "empty":
         return "nothing"
     numbers = field.measure and not field.binary
     suits = {
-        "--arm": field.labels or field.ranks["arm"] < UNNAMED,
-        "--visitor": field.key and words.is_id(field.header),
+        "--arm": field.labels or field.whole or field.ranks["arm"] < UNNAMED,
+        "--visitor": words.is_visitor(field.header) or (field.key and words.is_id(field.header)),
         "--period": field.kind == "date" or words.is_period(field.header),
         "--outcome": field.measure or (field.kind in ("text", "date") and field.variety < 1),
         "--successes": numbers and field.kind != "percent",

@@ -106,16 +106,16 @@ class Measures:
             yield {"successes": value, "trials": count}
             return
         plural, plain = _counts_things(value), count.ranks["trials"] == 1  # such as "n"
-        pairs = (plain or not plural) and self._paired(value, count)
-        if pairs or (not (plural or value.dull) and (plain or value.kind == "yes/no")):
-            yield {"outcome": value, "trials": count}
-        if value.kind == "0/1" and (plural or not pairs):
-            yield {"successes": value, "trials": count}
         # A column of trials may be a visitor's own visits, or only number the rows.
         own = any(x.key and words.is_id(x.header) and x.variety > 0.5 for x in self.free)
         own |= words.fold(count.header) in ("trial", "impression")
         if own and not plural and count in self.free:
             yield {"outcome": value}
+        pairs = (plain or not plural) and self._paired(value, count)
+        if pairs or (not (plural or value.dull) and (plain or value.kind == "yes/no")):
+            yield {"outcome": value, "trials": count}
+        if value.kind == "0/1" and (plural or not pairs):
+            yield {"successes": value, "trials": count}
 
     def _ratios(
         self, role: str, parts: list[Field], wholes: list[Field], rates: list[Field]

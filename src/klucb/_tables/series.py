@@ -5,9 +5,11 @@ import numpy as np
 from klucb._arguments.arrays import Floats
 from klucb._tables import words
 from klucb._tables.choice import Choice
-from klucb._tables.column import Column, Ints, joint, repeats
+from klucb._tables.column import Column, Ints, Marks, joint, repeats
 from klucb._tables.dates import moments_of
 from klucb._tables.field import Field
+from klucb._tables.numbers import BLANKS
+from klucb._tables.request import MEASURES
 from klucb._tables.rows import Rows
 from klucb.families import Family
 
@@ -16,7 +18,7 @@ _SURPRISE = 16  # independent rows are that smooth once in e^16 tables
 
 def other_labels(rows: Rows, choice: Choice) -> dict[Field, Column]:
     """Return the unused columns that may tell one arm's rows apart, and the dates."""
-    fields = [x for x in choice.unused if x.labels and not (x.constant or x.measure)]
+    fields = [x for x in choice.unused if x.labels and not x.constant]
     fields += [x for x in [choice.dates] if x and x not in fields]
     columns = rows.grid.read([field.place for field in fields])
     return {x: Column(y.cells, y.places[rows.places]) for x, y in zip(fields, columns, strict=True)}
@@ -40,10 +42,20 @@ def _series(rows: Rows, choice: Choice) -> tuple[Ints, Floats | None]:
 def look_cumulative(rows: Rows, choice: Choice, family: Family) -> bool:
     """Say whether each arm's rows may be its totals so far."""
     (keys, times), places = _series(rows, choice), np.arange(rows.places.size)
+    filled = ~np.asarray(_blanks(rows).any(axis=0))
     orders = [times] if times is not None else [places, -places] if choice.dates else [places]
     # Two rows that only follow each other are no evidence.
     fewest = 1 if choice.dates else 2
-    return any(_accumulate(rows, keys, np.lexsort((x, keys)), fewest, family) for x in orders)
+    orders = [np.lexsort((order, keys)) for order in orders]
+    return any(
+        _accumulate(rows, keys, x[filled[x]], fewest, family) for x in orders if filled.any()
+    )
+
+
+def _blanks(rows: Rows) -> Marks:
+    """Mark the blank cells in the column of rewards, and in the other that gives the totals."""
+    roles = [role for role in ("value", *MEASURES) if role in rows.columns]
+    return np.array([rows.columns[role].where(BLANKS.__contains__) for role in roles])
 
 
 def _accumulate(rows: Rows, keys: Ints, order: Ints, fewest: int, family: Family) -> bool:
@@ -78,16 +90,23 @@ def _accumulate(rows: Rows, keys: Ints, order: Ints, fewest: int, family: Family
 
 def take_apart(rows: Rows, choice: Choice, family: Family) -> None:
     """Give each row what it adds to the row before. The latest row of each series is believed."""
+    rows.keep(~_blanks(rows).all(axis=0))  # days that have yet to be filled in
     keys, times = _series(rows, choice)
     order = np.lexsort((rows.totals[1] if times is None else times, keys))
-    within = np.diff(keys[order]) == 0
+    within, gaps = np.diff(keys[order]) == 0, np.asarray(_blanks(rows).any(axis=0))[order]
+    if (lost := within & gaps[1:] & (rows.totals[0, order[:-1]] != 0)).any():
+        line = rows.line(np.isin(np.arange(keys.size), order[1:][lost]))
+        raise ValueError(f"{line}: a running total is blank; fill it in, or delete the row")
     if times is not None and (twice := within & (np.diff(times[order]) == 0)).any():
         line = rows.line(np.isin(np.arange(keys.size), order[1:][twice]))
-        raise ValueError(f"{line}: --cumulative needs one row for each arm and date, but got two")
+        raise ValueError(
+            f"{line}: --cumulative needs one row for each arm and date, but got two; add them up"
+        )
     (sums, counts), (low, high) = rows.totals[:, order], np.clip(family.range, -1e290, 1e290)
     paid, pulls = np.diff(sums), np.diff(counts)
     if revised := (within & ((paid < low * pulls) | (paid > high * pulls) | (pulls < 0))).any():
         # A refund or a late success belongs to an earlier row.
+        rows.notes.append("some running totals fall, so the rows before them were corrected")
         for row in np.flatnonzero(within)[::-1].tolist():
             counts[row] = min(counts[row], counts[row + 1])
             more, later = counts[row + 1] - counts[row], sums[row + 1]

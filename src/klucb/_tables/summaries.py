@@ -11,8 +11,8 @@ from klucb._tables.numbers import BLANKS
 
 _WORD = r"(?:grand ?|sub-?)?totals?"
 _HINTS = {"sum", "all", "overall", *BLANKS}
-FOREIGN_TOTALS = {"gesamt", "summe", "totale", "totaal", "totalt", "razem", "итого", "合計", "合计"}
-FOREIGN_TOTALS |= {"overall", "combined", "pooled", "all users", "all visitors", "all variants"}
+TOTAL_WORDS = {"gesamt", "summe", "totale", "totaal", "totalt", "razem", "итого", "合計", "合计"}
+TOTAL_WORDS |= {"overall", "combined", "pooled", "all users", "all visitors", "all variants"}
 AVERAGES = {"average", "avg", "mean", "mittel", "mittelwert", "durchschnitt", "moyenne", "promedio"}
 _ALWAYS = re.compile(rf"{_WORD}\s*:", re.IGNORECASE)  # "Total: Account"
 _BARE = re.compile(rf"\W*{_WORD}\W*", re.IGNORECASE)

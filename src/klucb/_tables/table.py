@@ -93,7 +93,12 @@ class Reader:
         if not (fits := possible(table.sums, table.counts, self._family)).all():
             check_totals(rows, ~fits[_entries(rows)[2]], choice.holds, self._family)
         if rows.squares is not None:
-            check_squares(table.sums, table.counts, table.squares, self._family)
+            try:
+                check_squares(table.sums, table.counts, table.squares, self._family)
+            except ValueError as fault:
+                raise ValueError(
+                    f"{request.squares!r} does not fit an arm's totals: {fault}"
+                ) from None
         if request.period is None and not request.dates:  # they only said which visit was first
             rows.columns.pop("period", None)
         if rows.columns.keys() & {"period", "shares"}:
@@ -149,7 +154,9 @@ def _places(grid: Grid, choice: Choice, request: Request) -> dict[str, int]:
         grid.by_day.add(places["period"])
     visitors = None if request.as_written else doubts.visitors_of(choice)
     arms, *_ = grid.read([places["arm"], *places.values()], [visitors.place] if visitors else [])
-    others = [x for x in choice.fields if x is not choice.roles["arm"] and not x.measure]
+    others = [
+        x for x in choice.fields if x is not choice.roles["arm"] and (x.labels or not x.measure)
+    ]
     known = [*arms.cells] if request.exclude else []
     for label in set(request.exclude).difference(known):
         columns = zip(others, grid.read([field.place for field in others]), strict=True)

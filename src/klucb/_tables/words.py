@@ -55,9 +55,11 @@ _PERCENT, _RATE, _NAMED_RATE, _TIME, _IDS, _NO_COUNT, _FILLER = _sets(
     "date day days week month year hour time timestamp",
     "id uid uuid userid visitorid index rownames unnamed",
     "id per cost value price revenue amount spend $ rank position score not non no invalid "
-    "k m 000s thousands millions change diff difference",
+    "k m 000s thousands millions",
     "name id is top test experiment ab line title text",
 )
+_STATISTICS = {"change", "diff", "difference", "lift", "uplift", "se", "sd", "std", "stderr", "ci"}
+_STATISTICS |= {"pvalue", "lower", "upper", "confidence", "significance"}
 _PEOPLE, _SEGMENTS, _METRICS, _RUNNING, _AMOUNTS, _FAILURES = _sets(
     "user visitor customer client member player patient subject person participant account cookie "
     "uid uuid userid visitorid",
@@ -66,7 +68,7 @@ _PEOPLE, _SEGMENTS, _METRICS, _RUNNING, _AMOUNTS, _FAILURES = _sets(
     "replicate rep stratum study suite category campaign keyword query term page",
     "metric measure goal event kpi step stage funnel",
     "cumulative cum cumul running ytd",
-    "cost price revenue amount spend budget $ rank position age",
+    "cost price revenue amount spend budget $ rank position age value",
     "failures failed fails losses lost errors misses non not no",
 )
 _ABBREVIATED = {"ctr": "click", "cvr": "conversion", "cr": "conversion"}
@@ -105,7 +107,7 @@ def rank(role: str, header: str) -> int:
     else:
         named = found & _WORDS[role][0] and not is_rate(header)
         named = named and not (role == "trials" and found & successes)
-    return len(whole) if named and not found & (_NO_COUNT | _TIME) else UNNAMED
+    return len(whole) if named and not found & (_NO_COUNT | _TIME | _STATISTICS) else UNNAMED
 
 
 def is_usual(role: str, header: str) -> bool:
@@ -134,13 +136,13 @@ def _has(names: set[str]) -> Callable[[str], bool]:
     return lambda header: not names.isdisjoint(_words(header))
 
 
-is_segment, is_metric, is_running = map(_has, (_SEGMENTS, _METRICS, _RUNNING))
-is_amount, may_be_failures = map(_has, (_AMOUNTS, _FAILURES))
+is_person, is_segment, is_metric, is_running = map(_has, (_PEOPLE, _SEGMENTS, _METRICS, _RUNNING))
+is_amount, is_statistic, may_be_failures = map(_has, (_AMOUNTS, _STATISTICS, _FAILURES))
 
 
 def is_visitor(header: str) -> bool:
-    """Say whether a header names whom a row is about: a bare identifier, or a person's."""
-    return is_id(header) and _words(header) - _IDS <= _PEOPLE
+    """Say whether a header names whom a row is about: a bare identifier, or a person."""
+    return set() < _words(header) <= _IDS | _PEOPLE
 
 
 def is_plural(header: str) -> bool:
