@@ -42,6 +42,11 @@ DOUBTS = {
         "B,os,x,21,5\nB,os,y,29,4\nB,age,u,44,8\nB,age,v,6,1",
         "each 'by' has the same totals",
     ),
+    "remarks": ("ad,views,clicks\nA,40,3\nB,50,9\n\nSource: ads,,\nMay 2026,,", "has no numbers"),
+    "remark under a log": (
+        visitors("arm,converted", lambda i, a, x: f"{a},{x}") + "\nExported today,",
+        "'Exported today' has no numbers",
+    ),
     "days to come": (RUNNING + "\n4,A,,\n4,B,,", "running totals"),
     "numbered segments": (
         "date,lot,arm,clicks,n\n1,1,A,0,5\n1,2,A,1,9\n1,1,B,2,8\n1,2,B,1,9\n"
@@ -93,6 +98,24 @@ def test_a_blank_running_total_is_no_0(rank):
     content = RUNNING.replace("3,A,3,40", "3,A,,40")
     assert "running totals" in rank(content, status=2)[1]
     assert "line 2: a running total is blank" in rank(content, "--cumulative", status=2)[1]
+
+
+def test_no_day_of_running_totals_is_taken_for_a_total(rank):
+    rows = (f"2026-03-0{i},{arm},{i + 1},{i + 1}000" for i in (1, 2, 3) for arm in "AB")
+    content = "\n".join(["date,arm,clicks,views", *rows])
+    assert rank(content, "--cumulative")[0] == {"A": (4, 4000), "B": (4, 4000)}
+
+
+def test_every_arm_takes_a_day_without_traffic_in_one_order(rank):
+    content = (
+        "date,arm,views,clicks\nMar 30,A,2100,100\nMar 30,B,2110,160\nApr 1,A,5000,240\n"
+        "Mar 31,A,5000,240\nMar 31,B,5020,390\nApr 1,B,5020,390"
+    )
+    assert "B is the best" in rank(content, "--cumulative", "--shares", "equal")[1]
+
+
+def test_a_table_whose_header_names_its_trials_is_not_turned(offers):
+    assert offers("variant,visitors,revenue\nA,400,310.5\nB,500,420\nTotal,900,730.5") == []
 
 
 def test_an_outline_is_not_offered_without_its_total(rank):

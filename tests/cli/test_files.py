@@ -15,9 +15,7 @@ from tests.cli.tables import AB, VISITS, visitors
 LOG = visitors("user_id,group,converted", lambda i, a, x: f"{i},{a},{x}")
 
 
-@pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252"]
-)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
 @pytest.mark.parametrize("label", ["A", "é", "Größe", "5 €", "“new” \u2013 ñ"])
 def test_encodings(rank, encoding, label):
     assert list(rank(f"arm,clicks,views\n{label},3,40\n".encode(encoding))[0]) == [label]
@@ -27,6 +25,19 @@ def test_utf_8_is_never_taken_for_another_encoding(rank):
     content = "Visitors\tname\tsuccess\n2216\tñ\t1625\n2253\t日本語\t496\n"
     content += "936\t日本語\t554\n2647\tñ\t2332\n"
     assert set(rank(content)[0]) == {"ñ", "日本語"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("rows", [2, 3])
+def test_a_header_may_be_full_of_accents(rank, encoding, rows):
+    content = "Café,Été,Señal\r\n" + "1,0,1\r\n" * rows
+    assert set(rank(content.encode(encoding), "--wide")[0]) == {"Café", "Été", "Señal"}
+
+
+def test_utf_16_without_its_mark_must_be_named(rank):
+    content = "arm,clicks,views\nA,3,40\nB,9,50".encode("utf-16-le")
+    assert "give --encoding" in rank(content, status=2)[1]
+    assert rank(content, "--encoding", "utf-16-le")[0] == AB
 
 
 def workbook(form="0.0%", cells=(), **sheets):
@@ -75,7 +86,7 @@ def test_the_size_limit_applies_after_decompression(rank, pack, monkeypatch):
 
 
 @pytest.mark.parametrize("label", ["Ação", "ÀÉÎÕÜ"])
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16"])
 def test_text_need_not_look_like_prose(rank, label, encoding):
     totals, notes = rank(("arm,views,clicks\n" + f"{label},24,9\nB,23,1\n" * 50).encode(encoding))
     assert totals == {label: (450, 1200), "B": (50, 1150)}
@@ -96,6 +107,17 @@ def test_a_workbooks_rows_may_be_ragged(rank):
     rows = [["arm", "users", "clicks"], ["A", 40, 3], ["B", 40, 9, None, "see"], [], ["B", 10]]
     totals, notes = rank(workbook("0", {"L14": "stray", "XFD2": None}, data=rows))
     assert (totals, "taken as 0, in 1 rows from line 5" in notes) == (AB, True)
+
+
+@pytest.mark.parametrize(
+    ("flag", "rows"),
+    [
+        ("--transpose", [["Test", "Results"], ["of", "A", "B"], ["views", 4, 5], ["clicks", 3, 1]]),
+        ("--wide", [["A", "B"], [1, 0, 1], [0, 1, 1]]),
+    ],
+)
+def test_no_arm_is_lost_to_the_right_of_a_header(rank, flag, rows):
+    assert "column 3 has numbers but no header" in rank(workbook("0", x=rows), flag, status=2)[1]
 
 
 def edited(content, name, pattern, replacement):

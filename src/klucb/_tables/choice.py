@@ -10,6 +10,7 @@ from klucb._tables.guide import listed, unclear
 from klucb._tables.header import meant
 from klucb._tables.measures import Measures, Roles
 from klucb._tables.request import MEASURES, Request
+from klucb._tables.summaries import says_total
 from klucb._tables.words import UNNAMED
 from klucb.families import Family
 
@@ -155,5 +156,10 @@ def _turned(grid: Grid, fields: list[Field], request: Request) -> list[Request]:
         return []
     if all(field.binary or field.key for field in fields):
         return [request._replace(wide=True)]
-    sideways = grid.short and [x.place for x in fields if x.kind == "text"] == [0]
-    return [request._replace(transpose=True)] if sideways else []
+    if not grid.short or [x.place for x in fields if x.kind == "text"] != [0]:
+        return []
+    across, down = (
+        any(words.rank(role, cell) < UNNAMED for role in ("successes", "trials") for cell in cells)
+        for cells in ([x for x in grid.headers[1:] if not says_total(x)], fields[0].sample.cells)
+    )
+    return [request._replace(transpose=True)] if down and not across else []

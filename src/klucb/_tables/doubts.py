@@ -17,7 +17,7 @@ from klucb._tables.field import Field
 from klucb._tables.measures import paired
 from klucb._tables.request import Request
 from klucb._tables.rows import Rows
-from klucb._tables.series import look_cumulative, other_labels
+from klucb._tables.series import blanks, look_cumulative, other_labels
 from klucb._tables.summaries import AVERAGES, TOTAL_WORDS, says_total
 from klucb.families import Family
 
@@ -59,6 +59,17 @@ def of_arms(
     for arm, sign in (dict.fromkeys(named, "is less than the others' sum") | found).items():
         if arm not in request.exclude:
             yield f"{arm!r} {sign}, so it may be a summary and no arm", [request.without(arm)]
+
+
+def of_remarks(rows: Rows, request: Request) -> Iterator[Doubt]:
+    """A label that comes once, beside empty cells, may be a remark or the rest of the header."""
+    if not (empty := blanks(rows, {""}).all(axis=0)).any():
+        return
+    arms = rows.columns["arm"]
+    if (lone := empty & (np.bincount(arms.places, rows.times) == 1)[arms.places]).any():
+        labels = arms.only(lone).cells
+        doubt = f"{rows.line(lone)}: {labels[0]!r} has no numbers, so it may be a remark and no arm"
+        yield doubt, [request._replace(exclude=(*request.exclude, *labels[:20]))]
 
 
 def of_labels(labels: list[str]) -> Iterator[str]:
@@ -154,7 +165,8 @@ def of_totals(choice: Choice, rows: Rows, request: Request, family: Family) -> I
         keys, parts = np.unique(entries * len(column.cells) + column.places, return_inverse=True)
         owners, cells = np.divmod(keys, len(column.cells))
         totals = np.array([np.bincount(parts, x) for x in rows.totals], float)  # by arm and label
-        if (cell := _subtotal(owners, Column(column.cells, cells), totals)) is not None:
+        cell = _subtotal(owners, Column(column.cells, cells), totals)
+        if cell is not None and not (field is choice.dates and any(map(str.isdigit, cell))):
             doubt = f"the rows whose {field.header!r} is {cell!r} may be their arms' totals"
             yield doubt, [request.without(cell)]
         firsts = np.searchsorted(owners, owners)
@@ -162,7 +174,8 @@ def of_totals(choice: Choice, rows: Rows, request: Request, family: Family) -> I
         if split and field is not choice.dates and (totals == totals[:, firsts]).all():
             doubt = f"each {field.header!r} has the same totals, so they may be the same trials"
             yield doubt, [request._replace(group=field.name)] if request.group is None else []
-    if 2 * _halves(entries, rows.totals).sum() > entries.max() + 1 and not labels:
+    halves = 0 if labels or request.cumulative else _halves(entries, rows.totals).sum()
+    if 2 * halves > entries.max() + 1:
         yield "most arms have a row that is the sum of their others; delete it if it is a total", []
     if measure := _measured_twice(entries, labels, choice, rows.totals[1], request.cumulative):
         doubt = f"an arm's rows differ in {measure.header!r}, and may count the same trials again"

@@ -12,6 +12,7 @@ import numpy as np
 from klucb._tables.column import Column, Ints
 from klucb._tables.header import rows_of
 from klucb._tables.numbering import number
+from klucb._tables.numbers import cell_kind
 from klucb._tables.summaries import says_total
 
 Row = list[str]
@@ -65,6 +66,14 @@ class Grid:
             fault = f"{len(row)} fields under {width} headers; got {reprlib.repr(row)}"
             raise ValueError(f"{self.line_of(place)}: {fault}")
         return (row + [LACKING] * width)[:width]
+
+    def check_headed(self) -> None:
+        """Refuse a sheet whose numbers go on past its header, as they may be another arm's."""
+        (reader, _), width = self._reader(), len(self.headers)
+        cells = (row[width] for row in itertools.islice(reader, _SAMPLE) if row[width:])
+        if not {"text", "date", "empty"}.issuperset(map(cell_kind, cells)):
+            fault = f"column {width + 1} has numbers but no header"
+            raise ValueError(f"line {self.line}: {fault}; name the arms in one row, the first")
 
     def line_of(self, place: int) -> str:
         """Name the line on which a row starts."""

@@ -1,5 +1,7 @@
 """Telling running totals from traffic that grows, and taking them apart."""
 
+from collections.abc import Container
+
 import numpy as np
 
 from klucb._arguments.arrays import Floats
@@ -42,7 +44,7 @@ def _series(rows: Rows, choice: Choice) -> tuple[Ints, Floats | None]:
 def look_cumulative(rows: Rows, choice: Choice, family: Family) -> bool:
     """Say whether each arm's rows may be its totals so far."""
     (keys, times), places = _series(rows, choice), np.arange(rows.places.size)
-    filled = ~np.asarray(_blanks(rows).any(axis=0))
+    filled = ~np.asarray(blanks(rows).any(axis=0))
     orders = [times] if times is not None else [places, -places] if choice.dates else [places]
     # Two rows that only follow each other are no evidence.
     fewest = 1 if choice.dates else 2
@@ -52,10 +54,10 @@ def look_cumulative(rows: Rows, choice: Choice, family: Family) -> bool:
     )
 
 
-def _blanks(rows: Rows) -> Marks:
+def blanks(rows: Rows, cells: Container[str] = BLANKS) -> Marks:
     """Mark the blank cells in the column of rewards, and in the other that gives the totals."""
     roles = [role for role in ("value", *MEASURES) if role in rows.columns]
-    return np.array([rows.columns[role].where(BLANKS.__contains__) for role in roles])
+    return np.array([rows.columns[role].where(cells.__contains__) for role in roles])
 
 
 def _accumulate(rows: Rows, keys: Ints, order: Ints, fewest: int, family: Family) -> bool:
@@ -90,10 +92,14 @@ def _accumulate(rows: Rows, keys: Ints, order: Ints, fewest: int, family: Family
 
 def take_apart(rows: Rows, choice: Choice, family: Family) -> None:
     """Give each row what it adds to the row before. The latest row of each series is believed."""
-    rows.keep(~_blanks(rows).all(axis=0))  # days that have yet to be filled in
+    rows.keep(~blanks(rows).all(axis=0))  # days that have yet to be filled in
     keys, times = _series(rows, choice)
-    order = np.lexsort((rows.totals[1] if times is None else times, keys))
-    within, gaps = np.diff(keys[order]) == 0, np.asarray(_blanks(rows).any(axis=0))[order]
+    by = [rows.totals[1] if times is None else times]
+    if times is None and choice.dates:  # every arm must take the days without traffic in one order
+        dates = other_labels(rows, choice)[choice.dates].places
+        by[:0] = dates, np.bincount(dates, rows.totals.sum(axis=0))[dates]
+    order = np.lexsort((*by, keys))
+    within, gaps = np.diff(keys[order]) == 0, np.asarray(blanks(rows).any(axis=0))[order]
     if (lost := within & gaps[1:] & (rows.totals[0, order[:-1]] != 0)).any():
         line = rows.line(np.isin(np.arange(keys.size), order[1:][lost]))
         raise ValueError(f"{line}: a running total is blank; fill it in, or delete the row")

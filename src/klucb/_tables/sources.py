@@ -23,7 +23,7 @@ DELIMITERS = ",;\t|"
 LIMITS = {"bytes": 2**28, "rows": 50_000_000, "columns": 100_000, "cells": 2**27}
 _SHEET_LIMITS = {"rows": 2**20, "cells": 2**24}  # Excel's rows, and cells to each row's last
 _PIECE = 2**20
-_ENCODINGS = ["utf_8", "cp1252", *(f"utf_{n}{end}" for n in (16, 32) for end in ("", "_le", "_be"))]
+_ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_32"]  # the last two need a byte-order mark
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
 
@@ -81,18 +81,16 @@ def _decoded(content: bytes, encoding: str | None, notes: list[str]) -> str:
     if encoding is None:
         from charset_normalizer import from_bytes
 
-        # Rows of numbers do not look like prose, so judge leniently, by the header's start.
-        settings: Any = {"steps": 1, "chunk_size": 16, "threshold": math.inf}
+        # Tables do not look like prose, so ask only which encoding fits the bytes.
+        settings: Any = {"steps": 1, "chunk_size": 1, "threshold": math.inf}
         match = from_bytes(
             content, cp_isolation=_ENCODINGS, preemptive_behaviour=False, **settings
         ).best()
-        if match is None:
-            raise ValueError("line 1: not Unicode or Windows-1252 text; give --encoding")
-        if match.encoding != "utf_8" and not match.bom:
-            name = (
-                match.encoding.replace("cp", "Windows-").replace("utf_", "UTF-").replace("_", "-")
-            )
-            notes.append(f"read as {name}; if the text looks wrong, give --encoding")
+        if match is None or "\0" in str(match)[:100]:
+            fault = "not UTF-8, Windows-1252, or UTF-16 with a byte-order mark"
+            raise ValueError(f"line 1: {fault}; give --encoding, such as utf-16-le")
+        if match.encoding == "cp1252":
+            notes.append("read as Windows-1252; if the text looks wrong, give --encoding")
         return str(match)
     try:
         return content.decode(encoding)

@@ -64,10 +64,12 @@ class Reader:
         (text, typed, merged), notes, names = self._source, list(self._notes), request.names()
         if request.transpose:
             grid = self._grid(text, typed, *find_header(text, {}))
+            grid.check_headed()
             lines = [row for chunk in grid.chunks() for row in chunk if any(row)]
             text = written(zip(["arm", *grid.headers[1:]], *lines, strict=True))
         grid = self._grid(text, typed, *find_header(text, names))
         if request.wide:
+            grid.check_headed()
             rows = by_column(grid, request, notes)
             _check_excluded(request, rows.columns["arm"].cells, rows.columns["arm"].cells)
             rows.exclude(early)
@@ -141,7 +143,7 @@ class Reader:
                 doubts.of_totals(choice, rows, request, self._family),
                 doubts.of_arms(*arms, "rate" in choice.roles, request),
             )
-        for doubt, answers in found:
+        for doubt, answers in itertools.chain(doubts.of_remarks(rows, request), found):
             raise UnclearError(doubt, [*answers, request._replace(as_written=True)])
 
 
