@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from klucb._cli import main
 from tests.cli.tables import AB, VISITS, visitors
 
 TWICE = VISITS + [(arm, 0) for arm, _ in VISITS]
@@ -106,12 +107,15 @@ def test_no_day_of_running_totals_is_taken_for_a_total(rank):
     assert rank(content, "--cumulative")[0] == {"A": (4, 4000), "B": (4, 4000)}
 
 
-def test_every_arm_takes_a_day_without_traffic_in_one_order(rank):
+def test_every_arm_takes_a_day_without_traffic_in_one_order(tmp_path, capsys):
     content = (
         "date,arm,views,clicks\nMar 30,A,2100,100\nMar 30,B,2110,160\nApr 1,A,5000,240\n"
         "Mar 31,A,5000,240\nMar 31,B,5020,390\nApr 1,B,5020,390"
     )
-    assert "B is the best" in rank(content, "--cumulative", "--shares", "equal")[1]
+    path = tmp_path / "totals.csv"
+    path.write_text(content)
+    assert not main(["rank", str(path), "--cumulative", "--shares", "equal"])
+    assert "B is the best" in capsys.readouterr().out
 
 
 def test_a_table_whose_header_names_its_trials_is_not_turned(offers):
