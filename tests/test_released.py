@@ -3,6 +3,7 @@
 import io
 import json
 import pickle
+from dataclasses import fields
 
 import pytest
 
@@ -16,6 +17,8 @@ RELEASES = sorted((ROOT / "tests/fixtures/released").iterdir())
 PICKLES = [path for release in RELEASES for path in sorted(release.glob("pickles/*"))]
 # Its third argument was the variance, which is where SMPyBandits' policies pass a tolerance.
 CHANGED_ON_PURPOSE = {"klucb.adapters.smpybandits:klucbGauss"}
+# The manual never builds a report, so its fields have no defaults.
+CHANGED_ON_PURPOSE |= {"klucb:Report", *(f"klucb:Report.{x.name}" for x in fields(klucb.Report))}
 every_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 
 

@@ -4,6 +4,7 @@ import importlib
 import os
 from typing import TYPE_CHECKING, Any
 
+from klucb import _old_pickles
 from klucb import families as _families
 from klucb._core import batch as _batch
 from klucb._core.ufuncs import kl as kl
@@ -20,13 +21,13 @@ if TYPE_CHECKING:
     from klucb import theory as theory
     from klucb._ball import kinf as kinf
     from klucb._ball import max_expectation as max_expectation
-    from klucb._experiment.confidence import confidence_sequence as confidence_sequence
     from klucb._experiment.live import Experiment as Experiment
     from klucb._experiment.planning import plan as plan
     from klucb._experiment.plot import plot_test as plot_test
     from klucb._experiment.replay import Replay as Replay
     from klucb._experiment.replay import replay as replay
     from klucb._experiment.report import Report as Report
+    from klucb._experiment.sequences import confidence_sequence as confidence_sequence
     from klucb._experiment.split import Split as Split
     from klucb._experiment.split_test import SplitTest as SplitTest
     from klucb._policies.registry import *  # noqa: F403
@@ -51,6 +52,7 @@ if TYPE_CHECKING:
     from klucb._storage import save as save
     from klucb._storage import to_dict as to_dict
 
+_old_pickles.install()
 for _compiled in (index, kl, lower_bound, select, upper_bound):
     _public(_compiled)
 
@@ -59,7 +61,7 @@ _MODULES = ("adapters", "theory")
 # Loaded on first use, like the policies, so that `import klucb` costs little more than NumPy.
 _LAZY = {
     "_ball": "kinf max_expectation",
-    "_experiment.confidence": "confidence_sequence",
+    "_experiment.sequences": "confidence_sequence",
     "_experiment.live": "Experiment",
     "_experiment.planning": "plan",
     "_experiment.plot": "plot_test",

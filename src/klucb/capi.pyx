@@ -21,7 +21,7 @@ from klucb._policies.engines.base cimport Engine
 import numpy as _np
 
 from klucb._arguments import labels as _labels
-from klucb._policies.index import leap as _leap
+from klucb._policies.engines import leap as _leap
 
 
 cdef extern from "klucb.h":

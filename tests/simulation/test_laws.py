@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import klucb
-from klucb._simulation.run import Run
+from klucb._simulation.play.run import Run
 from tests import reference, regions
 from tests.simulation.test_leaping import draw_table
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import klucb
-from klucb._simulation.run import Run
-from klucb._simulation.sources import TableSource
+from klucb._simulation.play.run import Run
+from klucb._simulation.rewards.sources import TableSource
 from tests import reference, regions
 
 MEANS = st.sampled_from([0, 1, 0.5, 0.5, 0.1, 0.9, 0.99, 0.01]) | st.floats(0, 1)

@@ -99,7 +99,12 @@ def test_a_result_that_would_not_load_is_not_saved(tmp_path):
 def test_other_outcomes_can_be_made_from_lists():
     found = klucb.Identification([4, 6], [True, False], [True, True], [[2, 2], [3, 3]], [1, 0], 0)
     assert "5 ± 1 draws; of 2 runs, 1 were wrong" in repr(found)
-    report = klucb.Report(("a", "b"), [2, 2], [0, 0], [0.5, 1], [0, 0], [1, 1], None, 0.05)
+
+
+def test_the_first_reports_pickles_gain_the_later_fields():
+    report, names = klucb.Report.__new__(klucb.Report), klucb.Report.__dataclass_fields__
+    first = ("a", "b"), [2, 2], [0, 0], [0.5, 1], [0, 0], [1, 1], None, 0.05
+    report.__setstate__(dict(zip(names, first, strict=False)))
     row = repr(report).splitlines()[2].split()
     assert row == ["b", "2", "0", "1", "0", "1", "0.5", "-1", "1", "1", "-inf", "inf"]
 

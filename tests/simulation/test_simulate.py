@@ -16,7 +16,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import klucb
-from klucb._simulation.run import Run
+from klucb._simulation.play.run import Run
 from tests import reference
 from tests.catalogue import FIXED, POLICIES
 from tests.regions import TEN_ARMS

@@ -9,8 +9,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import klucb
-from klucb._simulation.run import Run
-from klucb._simulation.sources import halves
+from klucb._simulation.play.run import Run
+from klucb._simulation.rewards.sources import halves
 
 MEANS = [0, 1, 0.5, 0.5, 0.1, 0.1, 0.05, 0.9, 0.99, 0.01, 0.002]
 FAMILIES = [None] * 6 + [klucb.Poisson(), klucb.Bounded(low=-1, high=3), klucb.Binomial(trials=2)]

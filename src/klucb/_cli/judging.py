@@ -72,7 +72,7 @@ def _controls(table: Table, label: str | None) -> Places:
     controls = leaders_of(named.astype(float), table.groups)
     for group in table.groups[~named[controls]][:1]:
         arms = tuple(table.arms[i] for i in np.flatnonzero(table.groups == group))
-        where = f" in group {table.group_names[group]!r}" * (len(table.group_names) > 1)
+        where = f" in group {table.group_names[group]!r}" if len(table.group_names) > 1 else ""
         raise unknown_arm(f"--control{where}", label, arms)
     return controls
 
@@ -87,7 +87,7 @@ def _reason(misfit: Misfit, table: Table, options: argparse.Namespace) -> str:
         header, names, places, _ = table.dated
         where += f" in {header} {names[places[misfit.period, group]]!r}"
         advice = "if the shares changed, --shares can name a column of each row's"
-    others = f"; likewise in {misfit.groups - 1} more groups" * (misfit.groups > 1)
+    others = f"; likewise in {misfit.groups - 1} more groups" if misfit.groups > 1 else ""
     return f"{misfit.reason(table.arms[misfit.arm], where)}{others}; {advice}"
 
 

@@ -94,7 +94,7 @@ def from_table(path: str, options: argparse.Namespace, use: Callable[[Table], T]
         table = _read(path, request, options, use)
     except (ValueError, OSError) as error:
         source = "standard input" if path == "-" else path
-        turned = ", with columns as lines" * request.transpose
+        turned = ", with columns as lines" if request.transpose else ""
         raise ValueError(f"{source}{turned}: {getattr(error, 'strerror', error)}") from None
     for text in table.notes:
         note(text)
@@ -112,7 +112,8 @@ def _read(
     def read(request: Request) -> Table:
         if request.sheet not in readers:
             readers[request.sheet] = Reader(contents[0], request, options.family)
-            contents[:] = contents * bool(request.sheet)  # only another sheet needs them again
+            if not request.sheet:  # only another sheet needs them again
+                contents.clear()
         return readers[request.sheet].read(request)
 
     try:

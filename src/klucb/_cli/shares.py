@@ -50,7 +50,8 @@ def parse_shares(text: str, arms: tuple[str, ...], excluded: Sequence[str] = ())
 
 def _number(text: str) -> float:
     above, _, below = text.removesuffix("%").partition("/")
-    return float(Fraction(float(above)) / Fraction(float(below or 1))) / (1 + 99 * ("%" in text))
+    share = float(Fraction(float(above)) / Fraction(float(below or 1)))
+    return share / 100 if "%" in text else share
 
 
 def _complete(total: Floats, fractions: object, partial: bool) -> Marks:
@@ -82,8 +83,9 @@ def _from_column(table: Table, partial: bool) -> Floats:
     stray = (shares == 0) & (counts > 0)
     wrong = stray if stray.any() else ~_complete(total, fractions, partial)
     for period, arm in np.argwhere(wrong)[:1]:
-        where = f" in {header} {names[places[period, groups[arm]]]!r}" * bool(header)
-        where += f" of group {table.group_names[groups[arm]]!r}" * (len(table.group_names) > 1)
+        where = f" in {header} {names[places[period, groups[arm]]]!r}" if header else ""
+        if len(table.group_names) > 1:
+            where += f" of group {table.group_names[groups[arm]]!r}"
         fault = (
             f"the shares{where} sum to {total[period, arm]:.6g}; give every arm that had one a row"
         )

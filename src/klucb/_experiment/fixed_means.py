@@ -14,10 +14,10 @@ import numpy as np
 from klucb._arguments.arrays import Floats
 from klucb._core.pairs import compare_pairs, pair_cost, share_of_delta
 from klucb._core.ufuncs import lower_bound, upper_bound
-from klucb._experiment.confidence import own_intervals
 from klucb._experiment.periods import Places
 from klucb._experiment.question import Comparison, Course, Doubts, Marks, Question
 from klucb._experiment.report import loose_differences
+from klucb._experiment.sequences import own_intervals
 from klucb._experiment.tallies import tallied
 from klucb._experiment.totals import Totals
 from klucb._indices.totals import means_of

@@ -88,7 +88,7 @@ def report_of(
 ) -> Report:
     """Return a single test's findings under its labels, with `advice` if there is no verdict."""
     findings = judge(totals, history, question)
-    named: dict[str, Any] = findings.named(arms) | findings.estimates
+    named: dict[str, Any] = {"mismatch": None} | findings.named(arms) | findings.estimates
     if misfit := findings.misfit:
         where = "" if misfit.period is None else f" in period {misfit.period}"
         named["mismatch"] = misfit.reason(arms[misfit.arm], where)
@@ -100,7 +100,7 @@ def report_of(
         delta=float(question.delta),
         control=arms[question.controls[0]],
         margin=None if question.margin is None else float(question.margin),
-        withheld=named.get("mismatch", findings.withheld),
+        withheld=named["mismatch"] or findings.withheld,
         advice=advice if named["best"] is None else None,
         **named,
     )

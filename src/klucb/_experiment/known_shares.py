@@ -11,9 +11,9 @@ from klucb._arguments.arrays import Floats
 from klucb._arguments.labels import Label
 from klucb._core.pairs import share_of_delta
 from klucb._experiment.bets import alarms, settle
-from klucb._experiment.confidence import own_intervals
 from klucb._experiment.periods import Ledger, Places
 from klucb._experiment.question import Comparison, Doubts, Question
+from klucb._experiment.sequences import own_intervals
 from klucb._experiment.totals import Totals
 from klucb._indices.totals import means_of
 from klucb._support.text import cell

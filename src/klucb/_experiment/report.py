@@ -37,7 +37,7 @@ def comparisons(control: Label, claims: Mapping[str, Any], margin: float | None)
     words = f"Better than {base}", "Beaten", f"Within {cell(margin)} of {base}"
     for claim, name in zip(words, CLAIMS, strict=True):
         if (arms := claims[name]) and arms != implied.get(name):
-            more = f" and {len(arms) - _MOST_NAMED} more" * (len(arms) > _MOST_NAMED)
+            more = f" and {len(arms) - _MOST_NAMED} more" if len(arms) > _MOST_NAMED else ""
             sentences.append(f"{claim}: {', '.join(map(cell, arms[:_MOST_NAMED]))}{more}.")
     return sentences
 
@@ -137,27 +137,28 @@ class Report:
     upper: Floats
     best: Label | None
     delta: float
-    difference: Floats = None  # type: ignore[assignment]
-    difference_lower: Floats = None  # type: ignore[assignment]
-    difference_upper: Floats = None  # type: ignore[assignment]
-    mismatch: str | None = None
-    control: Label = None  # type: ignore[assignment]
-    lift: Floats = None  # type: ignore[assignment]
-    lift_lower: Floats = None  # type: ignore[assignment]
-    lift_upper: Floats = None  # type: ignore[assignment]
-    better: list[Label] = None  # type: ignore[assignment]
-    beaten: list[Label] = None  # type: ignore[assignment]
-    equivalent: list[Label] = None  # type: ignore[assignment]
-    margin: float | None = None
-    withheld: str | None = None
-    advice: str | None = None
+    difference: Floats
+    difference_lower: Floats
+    difference_upper: Floats
+    mismatch: str | None
+    control: Label
+    lift: Floats
+    lift_lower: Floats
+    lift_upper: Floats
+    better: list[Label]
+    beaten: list[Label]
+    equivalent: list[Label]
+    margin: float | None
+    withheld: str | None
+    advice: str | None
 
-    def __post_init__(self) -> None:
-        """Fill in what was left out, from what was given."""
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Open a pickle. An old one has only the first fields, from which the rest follow."""
+        vars(self).update(dict.fromkeys(self.__dataclass_fields__) | state)
         control = self.arms[0] if self.control is None else self.control
         beaten = [] if self.best is None else [arm for arm in self.arms if arm != self.best]
         usual: dict[str, Any] = {"control": control, "beaten": beaten, "equivalent": []}
-        usual |= {"better": [self.best] * (control in beaten), "withheld": self.mismatch}
+        usual |= {"better": [self.best] if control in beaten else [], "withheld": self.mismatch}
         if self.difference is None or self.lift is None:
             own = [np.asarray(x) for x in (self.means, self.lower, self.upper)]
             controls = np.full(len(self.arms), list(self.arms).index(control))
@@ -165,10 +166,6 @@ class Report:
             gaps = loose_differences(own, controls) if self.difference is None else given
             usual |= against_controls(gaps, [x[controls] for x in own], controls)
         vars(self).update({name: x for name, x in usual.items() if getattr(self, name) is None})
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self.__post_init__()  # a pickle may have only the first fields
 
     def _columns(self) -> dict[str, list[Any]]:
         fields = {"count": "counts", "pending": "pending", "mean": "means"}
@@ -179,7 +176,7 @@ class Report:
         columns = self._columns()
         table = text_table(("arm", *columns), [list(map(str, self.arms)), *columns.values()])
         said = comparisons(self.control, vars(self), self.margin)
-        lines = [" ".join(said)] * (len(said) > 1 or self.control != self.arms[0])
+        lines = [" ".join(said)] if len(said) > 1 or self.control != self.arms[0] else []
         lines.append(verdict(self.best, self.delta, self.withheld))
         return "\n".join([table, *lines, self.advice] if self.advice else [table, *lines])
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from klucb._experiment.logs import Log
 from klucb._policies.contract import handle_of
-from klucb._simulation.copies import reseeded_copy
+from klucb._simulation.play.run import Run
 from klucb._simulation.problems import Empirical
-from klucb._simulation.run import Run
+from klucb._usercode.copies import reseeded_copy
 
 # Within these, there are as many runs as take about a second if none leaps.
 _FEWEST_RUNS, _MOST_RUNS = 20, 100

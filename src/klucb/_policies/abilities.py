@@ -10,8 +10,8 @@ from klucb._arguments.arrays import Floats, doubles
 from klucb._arguments.labelled import ByArm
 from klucb._arguments.numbers import MOST_ROUNDS, whole
 from klucb._policies.base import AnyL, Policy
-from klucb._policies.drift.engine import RecentEngine
 from klucb._policies.engines.base import Engine
+from klucb._policies.engines.drift import RecentEngine
 
 Stopping = Literal["proven", "heuristic"]
 

@@ -19,6 +19,7 @@ from klucb._policies.batches import Batches
 from klucb._policies.engines.base import Engine
 from klucb._policies.engines.planner import Planner
 from klucb._support.state import State
+from klucb._usercode.seeding import reseed
 
 KINDS: dict[str, type[Policy]] = {
     name: kind for name, kind in vars(registry).items() if isinstance(kind, type)
@@ -153,6 +154,7 @@ def check_policy(policy: Any, choice: str = "select") -> None:
         )
 
 
-def reseed(policy: Policy, generator: np.random.BitGenerator) -> None:
-    """Give a policy a generator that is its alone."""
-    policy._reseed(generator)
+@reseed.register(Policy)
+def _(policy: Policy, seeds: np.random.SeedSequence) -> None:
+    if handle_of(policy):
+        policy._reseed(np.random.PCG64(seeds.spawn(1)[0]))

@@ -12,15 +12,17 @@ from numpy.typing import NDArray
 
 from klucb._policies.contract import Handle, handle_of
 from klucb._policies.engines.base import Engine
-from klucb._simulation.copies import reseeded_copy
+from klucb._simulation.play.run import Run
 from klucb._simulation.players import Schedule, by_calls
 from klucb._simulation.problems import Problem
-from klucb._simulation.run import Run
+from klucb._usercode.copies import reseeded_copy
+from klucb._usercode.sending import Origin
 
 Records = dict[str, NDArray[Any]]  # each has a row for each run
 
 # A run returns to Python about this often, to notice Ctrl-C and report progress.
 _SECONDS_PER_STRETCH = 0.02
+_SPAWNS = 2**32 - 1  # no other stream has this key
 
 
 class Watch:
@@ -58,6 +60,7 @@ class Job:
     times: NDArray[np.int64]
     seed: int
     schedule: Schedule
+    origin: Origin | None = dataclasses.field(default=None, kw_only=True)  # if it is being sent
 
     stops: ClassVar[bool] = False  # when the policy is done
 
@@ -75,6 +78,12 @@ class Job:
         handle = self._played_by_engine(self.policy)
         return bool(handle and handle.compiled and self.problem._compiled)
 
+    def to_send(self) -> "Job":
+        """Return the job for an executor, which may run a user's Python in another process."""
+        if self.compiled:
+            return self
+        return dataclasses.replace(self, origin=Origin((self.policy, self.problem)))
+
     def _played_by_engine(self, policy: Any) -> Handle | None:
         """Return a hold on a policy, unless its own methods have to be called."""
         handle = handle_of(policy, self.schedule.choice)
@@ -88,7 +97,12 @@ class Job:
         # The answer is read from a policy that has taken the run's engine for its own.
         template = copy.deepcopy(self.policy) if handle and self.stops else self.policy
         generator, player = np.random.PCG64(0), self._player(template)
+        spawns = not (handle and handle.compiled)
         for place, number in enumerate(range(first, last)):
+            if self.origin:
+                self.origin.start_run((self.policy, self.problem), self.seed, number)
+            if spawns:  # a user's Python may spawn from it, which its state does not govern
+                generator = np.random.PCG64(np.random.SeedSequence([self.seed, number, _SPAWNS]))
             problem = self.problem._of_run(number)
             phases = problem._phases()
             ends = [min(start - 1, horizon) for start, _ in phases[1:]] + [horizon]

@@ -12,9 +12,9 @@ import numpy as np
 from klucb._arguments.errors import describe_range, shown
 from klucb._policies.contract import Handle, check_policy, handle_of
 from klucb._policies.engines.base import Engine
-from klucb._simulation.feedback import Feedback
+from klucb._simulation.play.feedback import Feedback
+from klucb._simulation.play.run import ForeignEngine
 from klucb._simulation.problems import Prior, Problem
-from klucb._simulation.run import ForeignEngine
 
 
 @dataclasses.dataclass(frozen=True)

@@ -201,7 +201,7 @@ def plot_tail(results: Mapping[str, Result], *, ax: Any = None, mathtext: bool =
             label,
             drawstyle="steps-pre",
             marker=".",
-            markevery=[-1] * bool(seen.any()),
+            markevery=[-1] if seen.any() else [],
         )
     if not any(len(line.get_xdata()) for line in ax.lines):
         ax.set(xlim=(1, 10), ylim=(0.1, 1))

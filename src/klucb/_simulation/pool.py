@@ -66,7 +66,7 @@ def play_all(
             # Python code gains nothing from threads, and may not expect them.
             threads = min(workers or (_cores() if job.compiled else 1), runs)
             if executor is not None:
-                played.append(_distribute(job, runs, executor, _EXECUTOR_TASKS, watch))
+                played.append(_distribute(job.to_send(), runs, executor, _EXECUTOR_TASKS, watch))
             elif threads == 1:
                 played.append(job.play(0, runs, watch))
             else:

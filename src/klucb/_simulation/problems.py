@@ -24,9 +24,9 @@ from klucb._arguments.labelled import (
 from klucb._arguments.numbers import real, whole
 from klucb._ball import check_distribution
 from klucb._policies.engines.base import LARGEST_REWARD
-from klucb._simulation import sources
-from klucb._simulation.copies import reseeded_copy
+from klucb._simulation.rewards import sources
 from klucb._support.naming import public
+from klucb._usercode.copies import reseeded_copy
 from klucb.families import Family, _arm_means, _resolve
 from klucb.theory import burnetas_katehakis_constant, lai_robbins_constant
 

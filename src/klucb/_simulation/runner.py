@@ -17,6 +17,7 @@ from klucb._arguments.labelled import ByArm
 from klucb._arguments.numbers import MOST_ROUNDS, whole
 from klucb._policies.contract import handle_of
 from klucb._simulation.job import Job, Records
+from klucb._simulation.play.run import Run
 from klucb._simulation.players import (
     Schedule,
     check_bare_means,
@@ -27,7 +28,6 @@ from klucb._simulation.players import (
 from klucb._simulation.pool import check_memory, entropy, play_all
 from klucb._simulation.problems import Problem, as_problem
 from klucb._simulation.result import Result
-from klucb._simulation.run import Run
 from klucb._simulation.study import Study, check_names
 from klucb._support.naming import public
 from klucb._version import __version__
@@ -258,7 +258,7 @@ def _results(
     drawn = problem._drawn(runs, seed)
     problem = drawn._for_arms(next(filter(None, map(labels_of, policies.values())), None))
     times, arms = _times(checkpoints, horizon, problem._changes()), problem.means.shape[-1]
-    each = times.size + arms * (1 + times.size * bool(checkpoint_pulls))
+    each = times.size + arms * (1 + times.size if checkpoint_pulls else 1)
     check_memory(f"runs={runs} with {times.size} checkpoints", len(policies) * runs * each)
     if schedule.plays > arms:
         raise ValueError(f"plays must be at most the {arms} arms, got {schedule.plays}")

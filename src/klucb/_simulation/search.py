@@ -17,6 +17,7 @@ from klucb._arguments.labelled import ByArm
 from klucb._arguments.numbers import MOST_ROUNDS, whole
 from klucb._policies.contract import handle_of
 from klucb._simulation.job import Job, Records
+from klucb._simulation.play.run import Run
 from klucb._simulation.players import (
     Schedule,
     check_bare_means,
@@ -27,7 +28,6 @@ from klucb._simulation.players import (
 from klucb._simulation.pool import check_memory, entropy, play_all
 from klucb._simulation.problems import Problem, as_problem
 from klucb._simulation.result import standard_error_of
-from klucb._simulation.run import Run
 from klucb._support.naming import public
 
 

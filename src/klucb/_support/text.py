@@ -53,7 +53,7 @@ def text_blocks(headers: Sequence[str], columns: Sequence[Any]) -> Iterator[str]
         used = (max(map(len, p)) if text else (p != ord(" ")).any(axis=0).sum() for p in parts)
         widths.append(int(min(max([len(header), *used]), 100)))
         blocks.append(parts)
-    layouts = [f"%{'-' * text}{width}s" for text, width in zip(texts, widths, strict=True)]
+    layouts = [f"%{'-' if text else ''}{width}s" for text, width in zip(texts, widths, strict=True)]
     yield ("  ".join(layouts) % tuple(headers)).rstrip()
     for parts in map(list, zip(*blocks, strict=True)):
         pieces, layout = [], []

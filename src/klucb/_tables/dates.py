@@ -58,7 +58,7 @@ def ranks_in_time(days: list[str]) -> Any:
     numbers = [tuple(map(int, re.findall(r"\d{1,18}", day))) for day in words]
     shapes = {re.sub(r"\d+", "0", day[:200]) for day in days}
     if not readings and len(shapes) == 1 and "-0" not in shapes and numbers[0]:
-        readings += [numbers] * (len(numbers[0]) == 1 or min(numbers)[0] > 999)
+        readings = [numbers] if len(numbers[0]) == 1 or min(numbers)[0] > 999 else []
     orders = set()
     for keys in readings:
         places = {key: place for place, key in enumerate(sorted(set(keys)))}

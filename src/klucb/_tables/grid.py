@@ -31,7 +31,8 @@ class Grid:
         self._columns, self.hashes = dict[int, Column](), dict[int, Ints]()
         self.by_day = set[int]()  # the columns of which only the day is wanted
         firsts = [row[0] for row in itertools.islice(reader, 2) if len(row) == len(cells) + 1]
-        self.headers[:0] = [""] * (firsts == ["1", "2"])  # R numbers its rows under no header
+        if firsts == ["1", "2"]:  # R numbers its rows under no header
+            self.headers.insert(0, "")
         rows = list(itertools.islice(itertools.chain.from_iterable(self.chunks()), _SAMPLE))
         self.short = len(rows) < _SAMPLE
         rows = [[cell.strip().replace(LACKING, "") for cell in row] for row in rows]
@@ -87,7 +88,8 @@ class Grid:
         header = ",".join(self.headers).encode()
         if all(self._text.count(word) == header.count(word) for word in (b"otal", b"OTAL")):
             return Column([""], np.zeros(next(iter(self._columns.values())).places.size, np.int8))
-        rows = (row * ("total" in "".join(row).lower()) for chunk in self.chunks() for row in chunk)
+        every = itertools.chain.from_iterable(self.chunks())
+        rows = (row if "total" in "".join(row).lower() else [] for row in every)
         return Column.of(next(filter(says_total, map(str.strip, row)), "") for row in rows)
 
     def read(self, places: list[int], hashed: Iterable[int] = ()) -> list[Column]:

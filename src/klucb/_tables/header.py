@@ -34,7 +34,7 @@ def named(cells: list[str], name: str) -> list[int]:
 def meant(headers: list[str], name: str) -> list[int]:
     """Return the columns that a flag may mean. Unless a header is like it, "#3" is the third."""
     place = int(name[1:]) - 1 if _PLACE.fullmatch(name) else len(headers)
-    return named(headers, name) or [place] * (place < len(headers))
+    return named(headers, name) or ([place] if place < len(headers) else [])
 
 
 def _labels(rows: list[list[str]]) -> set[str]:

@@ -138,9 +138,9 @@ class Measures:
         """Return the readings that a column of rates bears out."""
         counts = [field for field in self.free if field.count]
         fine = [x for x in self.free if x.measure and x.values.max() > 50 * x.step and x.step < 1]
-        rates = (
-            self.rates if "rate" in self.given else self.rates + fine * (len(self.grid.sample) > 1)
-        )
+        rates = self.rates
+        if "rate" not in self.given and len(self.grid.sample) > 1:
+            rates = rates + fine
         wholes = [self.given["trials"]] if "trials" in self.given else counts
         found = self._ratios("successes", self.successes or counts, wholes, rates)
         if not self.successes:

@@ -86,7 +86,7 @@ class Rows:
         arm = arms.at(rows.argmax())
         if np.isin(arms.places, arms.places[rows]).all():
             return ValueError(message)
-        flag = "--exclude" + " ="[arm.startswith("-")] + shlex.quote(arm)
+        flag = ("--exclude=" if arm.startswith("-") else "--exclude ") + shlex.quote(arm)
         way = f": {flag}" if arm.isprintable() and len(arm) < 1000 else " with --exclude"
         return ValueError(f"{message}; mend it, or drop its arm{way}")
 

@@ -1,1 +1,0 @@
-"""KL-UCB that restarts when it detects a change."""

@@ -1,1 +1,0 @@
-"""A policy from a user's two functions."""

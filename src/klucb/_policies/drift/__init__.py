@@ -1,1 +1,0 @@
-"""KL-UCB for means that change."""

@@ -1,1 +1,0 @@
-"""Empirical KL-UCB."""

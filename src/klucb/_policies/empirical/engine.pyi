@@ -1,3 +1,0 @@
-from klucb._policies.index.engine import IndexEngine
-
-class EmpiricalEngine(IndexEngine): ...

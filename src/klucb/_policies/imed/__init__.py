@@ -1,1 +1,0 @@
-"""IMED and DMED."""

@@ -1,1 +1,0 @@
-"""KL-UCB and its relatives with a built-in threshold."""

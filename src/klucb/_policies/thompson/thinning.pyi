@@ -1,6 +1,0 @@
-from typing import final
-
-from klucb._policies.thompson.engine import ThompsonEngine
-
-@final
-class ThinningEngine(ThompsonEngine): ...

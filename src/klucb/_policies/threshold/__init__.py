@@ -1,1 +1,0 @@
-"""KL-UCB with a user's threshold."""

@@ -1,1 +1,0 @@
-"""Track-and-Stop."""

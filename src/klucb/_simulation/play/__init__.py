@@ -1,0 +1,1 @@
+"""The run loop, and its ways to pass many rounds at once."""

@@ -1,0 +1,1 @@
+"""Where a run's rewards come from: paths and streams."""
