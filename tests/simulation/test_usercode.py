@@ -50,16 +50,21 @@ def test_what_is_spawned_follows_the_seed_and_the_run(policy):
 
 
 SCRIPT = """
-import concurrent.futures, json, multiprocessing, random, sys, types
+import concurrent.futures, functools, json, multiprocessing, random, sys, types
 import numpy as np
 import klucb
 
 RNG, WEIGHT, TABLE = np.random.default_rng(0), 2.0, np.ones(3)
-OPTIONS, CACHE, calls = {"weight": 2.0}, {}, 0
+OPTIONS, EMPTY, CACHE, calls, SCRATCH = {"weight": 2.0}, {}, {}, 0, np.zeros(1)
 
 def legacy(arm, rng): return np.random.random()
 def builtin(arm, rng): return random.random()
 def shared(arm, rng): return RNG.random()
+def own(arm, rng): return rng.random()
+@functools.cache
+def made(): return np.random.default_rng(0)
+def lazy(arm, rng): return made().random()
+def filled(s, n, t): return s / n + EMPTY.get("weight", 2) / n
 def weight(): return WEIGHT
 def nested(s, n, t): return s / n + weight() / n
 def tabled(s, n, t): return s / n + TABLE[0] / n
@@ -68,6 +73,7 @@ def optional(s, n, t): return s / n + OPTIONS["weight"] / n
 def counting(s, n, t):
     global calls
     calls += 1
+    np.add.at(SCRATCH, 0, 1)
     return s / n + CACHE.setdefault(int(n), 1 / n)
 
 class Fixed:
@@ -85,11 +91,12 @@ if __name__ == "__main__":
     found = {}
     context = multiprocessing.get_context(sys.argv[1])
     with concurrent.futures.ProcessPoolExecutor(2, context) as pool:
-        for sample in (legacy, builtin, shared):
+        for sample in (own, legacy, builtin, shared, lazy):
             problem = klucb.Sampler(sample, [0.5] * 6)
-            found[sample.__name__] = [pulls(klucb.KLUCB(6), problem, pool) for _ in "ab"]
+            found[sample.__name__] = [pulls(klucb.KLUCB(6), problem, x) for x in (None, pool)]
         WEIGHT, TABLE[0], OPTIONS["weight"], Fixed.arm = 9.0, 9.0, 9.0, 1
-        for index in (nested, tabled, optional, counting):
+        EMPTY["weight"] = 9.0
+        for index in (nested, tabled, optional, filled, counting):
             policy = klucb.IndexPolicy(2, index)
             found[index.__name__] = [pulls(policy, [0.4, 0.6], x) for x in (None, pool)]
         found["Fixed"] = [pulls(Fixed(), [0.4, 0.6], x) for x in (None, pool)]
@@ -103,9 +110,11 @@ if __name__ == "__main__":
 def test_globals_in_other_processes(tmp_path, start):
     (script := tmp_path / "script.py").write_text(SCRIPT)
     found = json.loads(python(script, start).stdout)
-    for first, second in (found[name] for name in ("legacy", "builtin", "shared")):
-        assert first == second
-        assert len(np.unique(first, axis=0)) == 8
+    assert found["own"][0] == found["own"][1]
+    drawn = {"legacy": "np.random", "builtin": "builtin's random", "shared": "shared's RNG"}
+    for name, generator in (drawn | {"lazy": "lazy's made"}).items():
+        assert f"got a draw from {generator}" in found[name][1]
+    assert "got no items in place of some items for filled's EMPTY" in found["filled"][1]
     assert "got 2.0 in place of 9.0 for weight's WEIGHT" in found["nested"][1]
     assert "for tabled's TABLE" in found["tabled"][1]
     assert "for optional's OPTIONS['weight']" in found["optional"][1]
@@ -147,10 +156,17 @@ def test_a_threshold_that_nothing_calls_is_refused():
         def threshold(self, t, counts):
             return 0.0
 
+        def update(self, arm, reward):
+            super().update(arm, reward)
+
+    class Unrelated(klucb.KLUCB):
+        def threshold(self):
+            return 0.5
+
     class Calling(Hooked):
         def indices(self):
             return super().indices() + self.threshold(self.t, self.counts)
 
     with pytest.raises(TypeError, match=r"KLUCB never calls.*klucb\.ThresholdPolicy"):
         Hooked(2)
-    assert Calling(2).select() in (0, 1)
+    assert {Calling(2).select(), Unrelated(2).select()} <= {0, 1}

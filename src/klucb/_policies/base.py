@@ -18,7 +18,7 @@ from klucb._arguments.numbers import MOST_ROUNDS, generator_from, whole
 from klucb._indices.totals import arm_totals, means_of
 from klucb._policies.calls import PolicyCore
 from klucb._policies.engines.base import LARGEST_REWARD, Engine
-from klucb._policies.overrides import is_updating, mark_update, update_each
+from klucb._policies.overrides import check_threshold, is_updating, mark_update, update_each
 from klucb._support.naming import public
 from klucb._support.state import (
     State,
@@ -134,18 +134,8 @@ class Policy(PolicyCore, Generic[AnyL]):
         shared = np.random.Generator | np.random.BitGenerator | np.random.RandomState
         self._generator_lock = generator.lock if isinstance(seed, shared) else None
         self._chooses_in_python = self._kind is Policy or self._overrides("indices")
-        self._check_hooks()
+        check_threshold(type(self), self._kind)
         self._install(labels, self._build(len(labels), generator))
-
-    def _check_hooks(self) -> None:
-        """Refuse a `threshold` method that nothing would call."""
-        if not callable(getattr(type(self), "threshold", None)) or hasattr(self._kind, "threshold"):
-            return
-        if not (self._chooses_in_python or self._overrides("select", "select_top", "update")):
-            raise TypeError(
-                f"{self._kind.__name__} never calls a threshold method, got one in "
-                f"{type(self).__name__}: derive that from klucb.ThresholdPolicy"
-            )
 
     def _overrides(self, *methods: str) -> bool:
         """Say whether a user has replaced any of these methods, of those that our kind has."""

@@ -1,5 +1,6 @@
-"""Telling whether a user's `update` is what called `update_many`, as one that delays might.
+"""A subclass's methods: refusing one that nothing calls, and marking its `update`.
 
+The mark tells whether a user's `update` is what called `update_many`, as one that delays might.
 Those rewards have been through the override already, and must not go through it again. A policy's
 `_updating` has an entry for each thread that is inside its override: True, or False until the
 override that `update_many` called has marked itself.
@@ -12,8 +13,28 @@ from threading import get_ident
 from typing import Any
 
 from klucb._policies.calls import PolicyCore
+from klucb._usercode.surroundings import members_of, names_in
 
 _MARKED: weakref.WeakSet[Any] = weakref.WeakSet()
+
+
+def check_threshold(subclass: type, kind: type) -> None:
+    """Refuse a method like `ThresholdPolicy`'s in a subclass that would ignore it."""
+    method = getattr(subclass, "threshold", None)
+    if not inspect.isfunction(method) or hasattr(kind, "threshold"):
+        return
+    own = (x for base in subclass.__mro__ if base not in kind.__mro__ for x in _methods(base))
+    if len(inspect.signature(method).parameters) > 1 and "threshold" not in names_in(
+        own, "LOAD_ATTR"
+    ):
+        raise TypeError(
+            f"{kind.__name__} never calls a threshold method, got one in {subclass.__name__}: "
+            "derive that from klucb.ThresholdPolicy"
+        )
+
+
+def _methods(kind: type) -> list[Any]:
+    return [inspect.unwrap(x) for x in members_of(kind).values() if inspect.isfunction(x)]
 
 
 def mark_update(kind: Any) -> None:

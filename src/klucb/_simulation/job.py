@@ -92,6 +92,12 @@ class Job:
 
     def play(self, first: int, last: int, watch: Watch) -> Records:
         """Return the records of runs `first` to `last - 1`."""
+        if self.origin is None:
+            return self._play(first, last, watch)
+        with self.origin.watching((self.policy, self.problem)):
+            return self._play(first, last, watch)
+
+    def _play(self, first: int, last: int, watch: Watch) -> Records:
         horizon, records = int(self.times[-1]), self.blank(last - first)
         handle = handle_of(self.policy)
         # The answer is read from a policy that has taken the run's engine for its own.
@@ -99,8 +105,6 @@ class Job:
         generator, player = np.random.PCG64(0), self._player(template)
         spawns = not (handle and handle.compiled)
         for place, number in enumerate(range(first, last)):
-            if self.origin:
-                self.origin.start_run((self.policy, self.problem), self.seed, number)
             if spawns:  # a user's Python may spawn from it, which its state does not govern
                 generator = np.random.PCG64(np.random.SeedSequence([self.seed, number, _SPAWNS]))
             problem = self.problem._of_run(number)

@@ -3,13 +3,15 @@
 import argparse
 import dis
 import functools
+import itertools
+import random
 import site
 import sys
 import sysconfig
 import types
 import weakref
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,30 +22,27 @@ from klucb._usercode.jitted import is_compiled, is_jitted
 from klucb._usercode.seeding import GENERATORS
 
 Values = dict[str, str]  # a short text for each plain value, by where it was found
-_MOST_ITEMS = 1000  # of one list or dict
+_MOST_ITEMS = 1000  # of one list, dict or library's object
 _AS_COMPILED: weakref.WeakKeyDictionary[Any, Values] = weakref.WeakKeyDictionary()
 
 
 class Surroundings:
-    """The plain `values` and the `generators` that are reached from the code in an object.
+    """The plain values and the `generators` that are reached from the code in an object.
 
     Libraries' code is not followed. A numba function has the values that it was compiled with, as
     far as they are known: those that it had when it was first seen here with machine code.
     """
 
     def __init__(self, root: Any) -> None:
-        self.values: Values = {}
-        self.generators: list[Any] = []
+        self._plain: dict[str, Any] = {}
+        self.generators: dict[str, Any] = {}
         self._seen: dict[int, Any] = {}
         for part in parts_of(root):
             self._code(part)
 
-    def difference(self, others: Values) -> str | None:
-        """Describe the first value that differs. One that only one side has may be a cache's."""
-        for path, other in others.items():
-            if (own := self.values.get(path, other)) != other:
-                return f"{own[:100]} in place of {other[:100]} for {path}"
-        return None
+    def values(self) -> Values:
+        """Return the values as they are now."""
+        return {path: _text(value) for path, value in self._plain.items()}
 
     def _is_new(self, value: Any) -> bool:
         new = id(value) not in self._seen
@@ -59,57 +58,94 @@ class Surroundings:
         else:
             for kind in (part if isinstance(part, type) else type(part)).__mro__:
                 if self._is_new(kind) and _is_users(kind.__module__):
-                    for name, member in [*vars(kind).items()]:
-                        self._member(kind, name, member)
+                    self._class(kind)
 
-    def _member(self, kind: type, name: str, member: Any) -> None:
-        if isinstance(member, staticmethod | classmethod | property):
-            member = member.fget if isinstance(member, property) else member.__func__
-        if callable(member) or not name.startswith("__"):
-            self._value(f"{kind.__qualname__}.{name}", member, set())
+    def _class(self, kind: type) -> None:
+        members = members_of(kind)
+        assigned = names_in(members.values(), "STORE_ATTR")
+        for name, member in members.items():
+            if callable(member) or not (name.startswith("__") or name in assigned):
+                self._value(f"{kind.__qualname__}.{name}", member, set())
 
     def _jitted(self, function: Any) -> None:
         if not self._is_new(function):
             return
-        outer, self.values = self.values, {}
+        outer, self._plain = self._plain, {}
         self._code(function.__wrapped__)
         if is_compiled(function):
-            self.values = _AS_COMPILED.setdefault(function, self.values)
-        self.values = outer | self.values
+            self._plain = _AS_COMPILED.setdefault(function, self.values())
+        self._plain = outer | self._plain
 
     def _function(self, function: types.FunctionType) -> None:
         if not (self._is_new(function) and _is_users(function.__module__)):
             return
-        steps = [step for code in _nested(function.__code__) for step in dis.get_instructions(code)]
-        names = {name for code in _nested(function.__code__) for name in code.co_names}
-        read, written = (
-            {step.argval for step in steps if step.opname == kind}
-            for kind in ("LOAD_GLOBAL", "STORE_GLOBAL")
-        )
-        for name in sorted((read - written) & function.__globals__.keys()):
+        names = names_in([function], "LOAD_ATTR")
+        for name in sorted(names_in([function], "LOAD_GLOBAL") & function.__globals__.keys()):
             self._value(f"{function.__qualname__}'s {name}", function.__globals__[name], names)
+        for name, value in [*vars(function).items()]:
+            self._value(f"{function.__qualname__}.{name}", value, names)
 
     def _value(self, path: str, value: Any, names: set[str]) -> None:
-        """Note a value. Of a module, take only the `names` that the code has."""
-        if isinstance(value, bool | int | float | complex | str | np.generic):
-            self.values[path] = repr(value)
-        elif isinstance(value, np.ndarray):
-            if not value.dtype.hasobject:
-                self.values[path] = f"an array with the checksum {zlib.crc32(value.tobytes()):x}"
+        """Note a value. Of a module, take only the attributes whose `names` the code has."""
+        if isinstance(value, bool | int | float | complex | str | np.generic | np.ndarray):
+            self._plain[path] = value
         elif isinstance(value, types.ModuleType):
-            if _is_users(value.__name__):
+            if value is random or _is_users(value.__name__):
                 for name in sorted(names & vars(value).keys()):
                     self._value(f"{path}.{name}", vars(value)[name], names - {name})
         elif isinstance(value, type | types.FunctionType) or is_jitted(value):
+            self._plain[path] = getattr(value, "__name__", "")
             self._code(value)
         elif not self._is_new(value):
             return
         elif isinstance(value, GENERATORS):
-            self.generators.append(value)
+            self.generators[path] = value
         else:
             self._code(value)
+            if isinstance(value, list | dict | set):
+                self._plain[path] = "some items" if value else "no items"
             for place, item in _items(value):
                 self._value(path + place, item, names)
+
+
+def difference(own: Values, others: Values) -> str | None:
+    """Describe the first value that differs. One that only one side has may be a cache's."""
+    for path, other in others.items():
+        if own.get(path, other) != other:
+            return f"{own[path][:100]} in place of {other[:100]} for {path}"
+    return None
+
+
+def members_of(kind: type) -> dict[str, Any]:
+    """Return a class's own attributes, with each kind of method as a plain function."""
+    members = dict(vars(kind))
+    for name, member in members.items():
+        if isinstance(member, staticmethod | classmethod | property):
+            members[name] = member.fget if isinstance(member, property) else member.__func__
+    return members
+
+
+def names_in(functions: Iterable[Any], operation: str) -> set[str]:
+    """Return the names that some functions use in one of Python's operations."""
+    codes = (x.__code__ for x in functions if isinstance(x, types.FunctionType))
+    return {name for code in codes for name in _names_by_operation(code).get(operation, ())}
+
+
+@functools.lru_cache(maxsize=1024)
+def _names_by_operation(function: types.CodeType) -> dict[str, set[str]]:
+    found: dict[str, set[str]] = {}
+    for code in _nested(function):
+        for step in dis.get_instructions(code):
+            if step.opcode in dis.hasname:
+                found.setdefault(step.opname.replace("METHOD", "ATTR"), set()).add(step.argval)
+    return found
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, np.ndarray):
+        checksum = 0 if value.dtype.hasobject else zlib.crc32(value.tobytes())
+        return f"an array with the checksum {checksum:x}"
+    return value if isinstance(value, str) else repr(value)
 
 
 def _nested(code: types.CodeType) -> Iterator[types.CodeType]:
@@ -130,8 +166,12 @@ def _items(value: Any) -> list[tuple[str, Any]]:
         return [("", value.__self__)]
     plain = isinstance(value, types.SimpleNamespace | argparse.Namespace)
     if plain or _is_users(type(value).__module__):
-        return [(f".{name}", x) for name, x in getattr(value, "__dict__", {}).items()]
-    return []
+        names = [*getattr(value, "__dict__", ()), *getattr(value, "__slots__", ())]
+        return [(f".{name}", getattr(value, name, None)) for name in names]
+    # A library's object, such as a cached function or a distribution, may hold these.
+    parts = itertools.islice(parts_of(value), 1, _MOST_ITEMS)
+    found = [x for x in parts if isinstance(x, (*GENERATORS, types.FunctionType))]
+    return [(f"'s {getattr(x, '__qualname__', type(x).__name__)}", x) for x in found]
 
 
 def _is_users(module: str | None) -> bool:
