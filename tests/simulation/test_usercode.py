@@ -65,6 +65,8 @@ def own(arm, rng): return rng.random()
 def made(): return np.random.default_rng(0)
 def lazy(arm, rng): return made().random()
 def filled(s, n, t): return s / n + EMPTY.get("weight", 2) / n
+def bound(s, n, t): return s / n + PARTIAL(n)
+PARTIAL = functools.partial(min, 2.0)
 def weight(): return WEIGHT
 def nested(s, n, t): return s / n + weight() / n
 def tabled(s, n, t): return s / n + TABLE[0] / n
@@ -95,8 +97,8 @@ if __name__ == "__main__":
             problem = klucb.Sampler(sample, [0.5] * 6)
             found[sample.__name__] = [pulls(klucb.KLUCB(6), problem, x) for x in (None, pool)]
         WEIGHT, TABLE[0], OPTIONS["weight"], Fixed.arm = 9.0, 9.0, 9.0, 1
-        EMPTY["weight"] = 9.0
-        for index in (nested, tabled, optional, filled, counting):
+        EMPTY["weight"], PARTIAL = 9.0, functools.partial(min, 9.0)
+        for index in (nested, tabled, optional, filled, bound, counting):
             policy = klucb.IndexPolicy(2, index)
             found[index.__name__] = [pulls(policy, [0.4, 0.6], x) for x in (None, pool)]
         found["Fixed"] = [pulls(Fixed(), [0.4, 0.6], x) for x in (None, pool)]
@@ -116,6 +118,7 @@ def test_globals_in_other_processes(tmp_path, start):
         assert f"got a draw from {generator}" in found[name][1]
     assert "got no items in place of some items for filled's EMPTY" in found["filled"][1]
     assert "got 2.0 in place of 9.0 for weight's WEIGHT" in found["nested"][1]
+    assert "for bound's PARTIAL.args" in found["bound"][1]
     assert "for tabled's TABLE" in found["tabled"][1]
     assert "for optional's OPTIONS['weight']" in found["optional"][1]
     assert "got 0 in place of 1 for Fixed.arm" in found["Fixed"][1]

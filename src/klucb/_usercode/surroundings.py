@@ -62,7 +62,7 @@ class Surroundings:
 
     def _class(self, kind: type) -> None:
         members = members_of(kind)
-        assigned = names_in(members.values(), "STORE_ATTR")
+        assigned = names_in([members.get("__init__")], "STORE_ATTR")  # no worker runs that
         for name, member in members.items():
             if callable(member) or not (name.startswith("__") or name in assigned):
                 self._value(f"{kind.__qualname__}.{name}", member, set())
@@ -82,6 +82,9 @@ class Surroundings:
         names = names_in([function], "LOAD_ATTR")
         for name in sorted(names_in([function], "LOAD_GLOBAL") & function.__globals__.keys()):
             self._value(f"{function.__qualname__}'s {name}", function.__globals__[name], names)
+        for name in sorted(names_in([function], "IMPORT_NAME") & sys.modules.keys()):
+            imported = names | names_in([function], "IMPORT_FROM")
+            self._value(f"{function.__qualname__}'s {name}", sys.modules[name], imported)
         for name, value in [*vars(function).items()]:
             self._value(f"{function.__qualname__}.{name}", value, names)
 
@@ -162,10 +165,15 @@ def _items(value: Any) -> list[tuple[str, Any]]:
     if isinstance(value, dict):
         items = [*value.items()][:_MOST_ITEMS]
         return [(f"[{key!r}]", x) for key, x in items if isinstance(key, str | int)]
+    if isinstance(value, set | frozenset):
+        plain = (repr(x) for x in value if isinstance(x, int | float | str))
+        return [("'s items", ", ".join(sorted(plain)))]
+    if isinstance(value, functools.partial):
+        return [(f".{name}", getattr(value, name)) for name in ("func", "args", "keywords")]
     if isinstance(value, types.MethodType | types.BuiltinMethodType):
         return [("", value.__self__)]
-    plain = isinstance(value, types.SimpleNamespace | argparse.Namespace)
-    if plain or _is_users(type(value).__module__):
+    namespace = isinstance(value, types.SimpleNamespace | argparse.Namespace)
+    if namespace or _is_users(type(value).__module__):
         names = [*getattr(value, "__dict__", ()), *getattr(value, "__slots__", ())]
         return [(f".{name}", getattr(value, name, None)) for name in names]
     # A library's object, such as a cached function or a distribution, may hold these.
