@@ -89,10 +89,15 @@ def apart_from(out: NDArray[Any], array: NDArray[Any]) -> NDArray[Any]:
     return array.copy()
 
 
+def is_a(value: Any, module: str, kind: str) -> bool:
+    """Say whether this is of a library's class, without importing the library."""
+    library = sys.modules.get(module)
+    return library is not None and isinstance(value, getattr(library, kind))
+
+
 def is_masked(value: Any) -> bool:
     """Say whether this is a masked array, without the slow import of numpy.ma."""
-    module = sys.modules.get("numpy.ma")
-    return module is not None and isinstance(value, module.MaskedArray)
+    return is_a(value, "numpy.ma", "MaskedArray")
 
 
 def is_dask(value: Any) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from klucb._arguments.arrays import is_dask, is_pandas, numeric
+from klucb._arguments.arrays import is_a, is_dask, is_pandas, numeric
 
 
 def is_foreign(value: Any) -> bool:
@@ -15,15 +15,10 @@ def is_foreign(value: Any) -> bool:
     return override is not None and override is not np.ndarray.__array_ufunc__
 
 
-def _is_polars(value: Any, kind: str) -> bool:
-    polars = sys.modules.get("polars")
-    return polars is not None and isinstance(value, getattr(polars, kind))
-
-
 def is_lazy(values: Sequence[Any]) -> bool:
     """Say whether a call is for Dask, or for a polars expression, to make later."""
     foreign = [x for x in values if is_foreign(x) and not is_pandas(x)]
-    return bool(foreign) and all(is_dask(x) or _is_polars(x, "Expr") for x in foreign)
+    return bool(foreign) and all(is_dask(x) or is_a(x, "polars", "Expr") for x in foreign)
 
 
 def call_lazily(
@@ -37,7 +32,7 @@ def call_lazily(
     values = [
         x if is_foreign(x) else numeric(name, x) for name, x in zip(names, values, strict=True)
     ]
-    if any(_is_polars(x, "Expr") for x in values):
+    if any(is_a(x, "polars", "Expr") for x in values):
         polars = sys.modules["polars"]
         columns = [x if is_foreign(x) else polars.lit(x if x.ndim else x.item()) for x in values]
         kind = getattr(polars, dtype.__name__.title())
@@ -61,7 +56,7 @@ def call_foreign(
 ) -> Any:
     """Call a ufunc on plain numbers: others would pass on objects, and what lies under a null."""
     pandas, plain, nullable = sys.modules.get("pandas"), [], False
-    nulls = [x.is_null() for x in values if _is_polars(x, "Series") and x.null_count()]
+    nulls = [x.is_null() for x in values if is_a(x, "polars", "Series") and x.null_count()]
     for name, value in zip(names, values, strict=True):
         dtypes = (
             list(value.dtypes)
@@ -71,7 +66,7 @@ def call_foreign(
         odd = [x for x in dtypes if not (isinstance(x, np.dtype) and x.kind in "biuf")]
         if not is_foreign(value):
             value = numeric(name, value)
-        elif _is_polars(value, "Series"):
+        elif is_a(value, "polars", "Series"):
             value = type(value)(value.name, numeric(name, value))
         elif odd and pandas and type(value).__module__.startswith("pandas"):
             nullable |= any(getattr(x, "na_value", None) is pandas.NA for x in odd)

@@ -7,7 +7,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from klucb._arguments.arrays import is_pandas
+from klucb._arguments.arrays import is_a, is_pandas
 from klucb._arguments.errors import shown
 
 ByArm = Mapping[Any, float] | ArrayLike
@@ -18,8 +18,7 @@ class _Numbering(list[Any]):
 
 
 def _is_xarray(value: Any) -> bool:
-    xarray = sys.modules.get("xarray")
-    return xarray is not None and isinstance(value, xarray.DataArray)
+    return is_a(value, "xarray", "DataArray")
 
 
 def _axes(value: Any) -> int:

@@ -1,6 +1,5 @@
 """What a user's code reads besides its arguments: globals, and the attributes of its classes."""
 
-import argparse
 import dis
 import functools
 import itertools
@@ -17,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from klucb._arguments.arrays import is_a
 from klucb._usercode.copies import parts_of
 from klucb._usercode.jitted import is_compiled, is_jitted
 from klucb._usercode.seeding import GENERATORS
@@ -172,7 +172,7 @@ def _items(value: Any) -> list[tuple[str, Any]]:
         return [(f".{name}", getattr(value, name)) for name in ("func", "args", "keywords")]
     if isinstance(value, types.MethodType | types.BuiltinMethodType):
         return [("", value.__self__)]
-    namespace = isinstance(value, types.SimpleNamespace | argparse.Namespace)
+    namespace = isinstance(value, types.SimpleNamespace) or is_a(value, "argparse", "Namespace")
     if namespace or _is_users(type(value).__module__):
         names = [*getattr(value, "__dict__", ()), *getattr(value, "__slots__", ())]
         return [(f".{name}", getattr(value, name, None)) for name in names]
