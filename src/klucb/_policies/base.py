@@ -166,6 +166,10 @@ class Policy(PolicyCore, Generic[AnyL]):
         """Return an engine that plans batches for one of ours, from so many arms' totals alone."""
         return self._build(size, engine.bit_generator)
 
+    def _stopped_at(self) -> float | None:
+        """Return the delta at which it has proved one arm the best, if it now pulls only that."""
+        return None
+
     def _calls_python(self) -> bool:
         """Say whether the engine runs a user's Python."""
         return not self._storable

@@ -64,10 +64,7 @@ class Handle:
     @property
     def stopped_at(self) -> float | None:
         """The delta, if the policy is a search for the best arm that has stopped with a proof."""
-        policy = self._policy
-        if policy._kind is not registry.TrackAndStop or not policy._engine.done:
-            return None
-        return policy._settings["delta"] if policy._settings["threshold"] == "proven" else None
+        return self._policy._stopped_at()
 
     @property
     def added(self) -> int:

@@ -81,6 +81,10 @@ class TrackAndStop(Search[L]):
     def _answers(self) -> list[int]:
         return [self._engine.leader] if self.done else []
 
+    def _stopped_at(self) -> float | None:
+        proved = self._engine.done and self._settings["threshold"] == "proven"
+        return self._settings["delta"] if proved else None
+
     def _build(self, size: int, generator: np.random.BitGenerator) -> TrackingEngine:
         delta, proven = self._settings["delta"], self._settings["threshold"] == "proven"
         return TrackingEngine(*self._common(size, generator), delta, proven)
