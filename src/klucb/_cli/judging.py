@@ -94,10 +94,11 @@ def _reason(misfit: Misfit, table: Table, options: argparse.Namespace) -> str:
 def mixed_baselines(table: Table, found: Judged) -> str | None:
     """Say so if one group's baseline is not another's, though that has it too."""
     arms = np.array(table.arms, object)
-    for other in set(arms[found.question.controls][arms == arms[0]]) - {arms[0]}:
-        bases = f"{arms[0]!r} in one and {other!r} in another"
-        return f"each group's baseline is its own first arm: {bases}; --control names one for all"
-    return None
+    others = [x for x in arms[found.question.controls][arms == arms[0]] if x != arms[0]]
+    if not others:
+        return None
+    bases = f"{arms[0]!r} in one and {others[0]!r} in another"
+    return f"each group's baseline is its own first arm: {bases}; --control names one for all"
 
 
 def sentences(table: Table, found: Judged) -> tuple[str, str]:

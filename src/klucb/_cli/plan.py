@@ -10,8 +10,6 @@ from klucb._cli.output import print_columns
 from klucb._cli.shares import parse_shares
 from klucb._experiment.report import confidence
 
-# The flags that each release added, whose abbreviations keep their meaning.
-
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add the command's flags."""

@@ -96,23 +96,23 @@ class Report:
         The best arm, or None until one is clear.
     delta : float
         The greatest chance of ever being wrong.
-    difference, difference_lower, difference_upper : ndarray, optional
-        Each arm's mean less the control's, and bounds on that: by default from `lower` and `upper`.
-    mismatch : str, optional
+    difference, difference_lower, difference_upper : ndarray
+        Each arm's mean less the control's, and bounds on that.
+    mismatch : str or None
         Why the verdict is withheld, if the counts do not fit a split's shares.
-    control : str or int, optional
+    control : str or int
         The arm that the others are compared with: by default the first.
-    lift, lift_lower, lift_upper : ndarray, optional
+    lift, lift_lower, lift_upper : ndarray
         Each difference over the size of the control's mean, and bounds on that.
-    better, beaten, equivalent : list, optional
+    better, beaten, equivalent : list
         The arms that are proved better than the control; worse than some other arm, and so safe
         to drop; and within `margin` of the control.
-    margin : float, optional
+    margin : float or None
         The difference that does not matter, in the rewards' units.
-    withheld : str, optional
+    withheld : str or None
         Why a claim is not made that the totals alone would suggest: a `mismatch`, uneven counts,
         drift, pending pulls, or a policy that forgets.
-    advice : str, optional
+    advice : str or None
         What would give a verdict, if the test as it stands may never give one.
 
     See Also

@@ -24,9 +24,8 @@ def check_threshold(subclass: type, kind: type) -> None:
     if not inspect.isfunction(method) or hasattr(kind, "threshold"):
         return
     own = (x for base in subclass.__mro__ if base not in kind.__mro__ for x in _methods(base))
-    if len(inspect.signature(method).parameters) > 1 and "threshold" not in names_in(
-        own, "LOAD_ATTR"
-    ):
+    is_called = "threshold" in names_in(own, "LOAD_ATTR")
+    if len(inspect.signature(method).parameters) > 1 and not is_called:
         raise TypeError(
             f"{kind.__name__} never calls a threshold method, got one in {subclass.__name__}: "
             "derive that from klucb.ThresholdPolicy"

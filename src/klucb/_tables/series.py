@@ -90,6 +90,10 @@ def _accumulate(rows: Rows, keys: Ints, order: Ints, fewest: int, family: Family
     return mean < 1 and squares.size / 2 * (mean - 1 - np.log(mean)) > _SURPRISE  # Chernoff's bound
 
 
+def _first_line(rows: Rows, numbers: Ints) -> str:
+    return rows.grid.line_of(int(rows.places[numbers.min()]))
+
+
 def take_apart(rows: Rows, choice: Choice, family: Family) -> None:
     """Give each row what it adds to the row before. The latest row of each series is believed."""
     rows.keep(~blanks(rows).all(axis=0))  # days that have yet to be filled in
@@ -101,10 +105,10 @@ def take_apart(rows: Rows, choice: Choice, family: Family) -> None:
     order = np.lexsort((*by, keys))
     within, gaps = np.diff(keys[order]) == 0, np.asarray(blanks(rows).any(axis=0))[order]
     if (lost := within & gaps[1:] & (rows.totals[0, order[:-1]] != 0)).any():
-        line = rows.line(np.isin(np.arange(keys.size), order[1:][lost]))
+        line = _first_line(rows, order[1:][lost])
         raise ValueError(f"{line}: a running total is blank; fill it in, or delete the row")
     if times is not None and (twice := within & (np.diff(times[order]) == 0)).any():
-        line = rows.line(np.isin(np.arange(keys.size), order[1:][twice]))
+        line = _first_line(rows, order[1:][twice])
         raise ValueError(
             f"{line}: --cumulative needs one row for each arm and date, but got two; add them up"
         )
