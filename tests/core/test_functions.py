@@ -3,7 +3,6 @@ import os
 import pickle
 import signal
 import time
-import tracemalloc
 import warnings
 
 import numpy as np
@@ -14,6 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import klucb
 from tests import oracles, regions
+from tests.memory import traced
 
 BOUNDS = [klucb.upper_bound, klucb.lower_bound]
 PAIRWISE = [klucb.kl, *BOUNDS]
@@ -121,13 +121,13 @@ def test_threads_work_after_fork(rng):
 def test_out_needs_no_memory_that_grows():
     sums, counts = np.ones((10**6, 2), np.int32), np.full((10**6, 2), 3, np.float32)
     out = np.empty(sums.shape)
-    tracemalloc.start()
-    klucb.upper_bound(sums, counts, out=out, threads=2)
-    klucb.index(sums, counts, out=out)
-    klucb.index(sums, counts, counts[:, 0], out=out)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < out.nbytes / 8
+
+    def work():
+        klucb.upper_bound(sums, counts, out=out, threads=2)
+        klucb.index(sums, counts, out=out)
+        klucb.index(sums, counts, counts[:, 0], out=out)
+
+    assert traced(work).peak < out.nbytes / 8
 
 
 @pytest.mark.parametrize("function", PAIRWISE)

@@ -1,7 +1,6 @@
 """`select` is exactly the argmax of `index`, though it seldom solves for it."""
 
 import shutil
-import tracemalloc
 
 import numpy as np
 import pytest
@@ -10,6 +9,7 @@ from numpy.testing import assert_array_equal
 import klucb
 from scripts import check_screen
 from tests import regions
+from tests.memory import traced
 
 SHAPES = [(1,), (2,), (16,), (17,), (256,), (257,), (3000,), (700, 1), (700, 2), (99, 10)]
 SHAPES += [(9, 128), (9, 129), (3, 700), (5, 7, 33)]
@@ -106,12 +106,7 @@ def test_a_fault_that_single_precision_would_hide(total, t):
 @pytest.mark.parametrize("dtype", [float, np.float32, int, np.uint8, bool])
 def test_memory_does_not_grow_with_the_arms(dtype, rng):
     sums = np.ones(10**6, dtype)
-    klucb.select([0, 0], [1, 1], rng=rng)
-    tracemalloc.start()
-    klucb.select(sums[::-1], sums, rng=rng)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 10_000
+    assert traced(lambda: klucb.select(sums[::-1], sums, rng=rng)).peak < 10_000
 
 
 @pytest.mark.slow

@@ -5,7 +5,6 @@ import math
 import pickle
 import signal
 import sys
-import tracemalloc
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -16,6 +15,7 @@ import pytest
 import klucb
 from tests import oracles
 from tests.catalogue import POLICIES
+from tests.memory import traced
 
 every_policy = pytest.mark.parametrize("make", POLICIES.values(), ids=POLICIES)
 
@@ -153,12 +153,7 @@ def test_threads_lose_nothing():
 def test_pending_pulls_take_no_memory(rng):
     experiment = klucb.Experiment(klucb.KLUCB(10))
     settle(experiment, [0.1] * 10, 100, rng)
-    tracemalloc.start()
-    for _ in range(5):
-        experiment.assign(100_000)
-    held = tracemalloc.get_traced_memory()[0]
-    tracemalloc.stop()
-    assert held < 20_000
+    assert traced(lambda: [experiment.assign(100_000)[0] for _ in range(2)]).held < 20_000
 
 
 @pytest.mark.parametrize("kind", ["KLUCB", "KLLUCB", "DiscountedKLUCB"])

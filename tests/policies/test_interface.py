@@ -8,7 +8,6 @@ import pathlib
 import pickle
 import sys
 import threading
-import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -16,6 +15,7 @@ import pytest
 
 import klucb
 from tests.catalogue import POLICIES, play
+from tests.memory import traced
 
 LABELS = ["red", 7, "7", "blue"]
 every_policy = pytest.mark.parametrize("make", POLICIES.values(), ids=POLICIES)
@@ -213,13 +213,7 @@ def test_a_million_rounds_and_failed_calls_leak_nothing():
     blocks = sys.getallocatedblocks()
     assert exercise(1_000_000) == 1_000_000
     assert sys.getallocatedblocks() - blocks < 500
-    tracemalloc.start()
-    exercise(20_000)
-    # The attribute cache keeps names by address, so it fills up if addresses are not reused.
-    (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
-    held = tracemalloc.get_traced_memory()[0]
-    tracemalloc.stop()
-    assert held < 20_000
+    assert traced(lambda: exercise(20_000)).held < 20_000
 
 
 @pytest.mark.parametrize("make", [np.random.default_rng, np.random.PCG64, np.random.RandomState])

@@ -2,7 +2,6 @@
 
 import collections
 import copy
-import tracemalloc
 
 import numpy as np
 import pytest
@@ -11,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import klucb
 from tests import reference
 from tests.catalogue import FIXED
+from tests.memory import traced
 
 HORIZON = 130
 TIMINGS = [(0, 7), (9, 1), (20, 6), (3, 50), (500, 2), (0, 500)]
@@ -116,11 +116,8 @@ def test_an_experiment_and_its_policy_meet_the_same_luck():
 
 
 def test_memory_does_not_grow_with_the_horizon():
-    tracemalloc.start()
-    klucb.simulate(klucb.KLUCB(3), [0.1, 0.2, 0.3], 300_000, runs=1, delay=50, batch=50, plays=2)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 1_000_000
+    game, options = (klucb.KLUCB(3), [0.1, 0.2, 0.3]), {"delay": 50, "batch": 50, "plays": 2}
+    assert traced(lambda: klucb.simulate(*game, 300_000, runs=1, **options)).peak < 1_000_000
 
 
 def started():

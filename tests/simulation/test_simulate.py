@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 import time
-import tracemalloc
 from concurrent.futures import CancelledError, ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 from multiprocessing import get_context
@@ -19,6 +18,7 @@ import klucb
 from klucb._simulation.play.run import Run
 from tests import reference
 from tests.catalogue import FIXED, POLICIES
+from tests.memory import traced
 from tests.regions import TEN_ARMS
 
 
@@ -319,13 +319,8 @@ def test_problems_pickle():
 
 
 def test_memory_does_not_grow_with_the_horizon():
-    peaks = []
-    for horizon in (1e4, 1e4, 1e10):
-        tracemalloc.start()
-        run(horizon=horizon, workers=1)
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
-    assert peaks[2] < 1.5 * peaks[1]
+    short, long = (traced(lambda t=t: run(horizon=t, workers=1)).peak for t in (1e4, 1e10))
+    assert long < 1.5 * short
 
 
 @pytest.mark.parametrize(
@@ -338,13 +333,7 @@ def test_memory_does_not_grow_with_the_horizon():
     ids=["elements", "arms", "runs"],
 )
 def test_ten_times_the_size_takes_about_ten_times_the_memory(work):
-    peaks = []
-    for size in (10, 10, 100):
-        tracemalloc.start()
-        work(size)
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
-    assert peaks[2] <= 10.5 * peaks[1]
+    assert traced(lambda: work(100)).peak <= 10.5 * traced(lambda: work(10)).peak
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
