@@ -62,10 +62,11 @@ def test_sums_drawn_at_once_match_single_rewards(family, rng):
 
 
 def sums_of(mean, pulls, n, poisson):
-    """Two-point arms that pay 0 or 2 draw each sum at once, where Bernoulli arms have a path."""
-    family = klucb.Poisson() if poisson else klucb.Bounded(low=0, high=2)
-    scale = 1 if poisson else 2
-    return klucb.Arms([scale * mean], family=family)._source(1).sums(0, pulls, n) / scale
+    """With a horizon too long for a path, each sum is drawn at once."""
+    if poisson:
+        return klucb.Arms([mean], family=klucb.Poisson())._source(1).sums(0, pulls, n)
+    problem = klucb.Arms([mean * pulls], family=klucb.Binomial(trials=pulls))
+    return problem._source(1, math.inf).sums(0, 1, n)
 
 
 def chance_of_count(k, mean, trials):

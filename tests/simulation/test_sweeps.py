@@ -16,6 +16,14 @@ MEANS = [0, 1, 0.5, 0.5, 0.1, 0.1, 0.05, 0.9, 0.99, 0.01, 0.002]
 FAMILIES = [None] * 6 + [klucb.Poisson(), klucb.Bounded(low=-1, high=3), klucb.Binomial(trials=2)]
 
 
+# Sums of the ends of DYADIC are exact, so a plain loop has the very same ties.
+DYADIC = [
+    *(klucb.Bounded(low=a, high=b) for a, b in [(0, 2), (-1, 1), (-7.5, -0.25), (0.25, 0.75)]),
+    *(klucb.Binomial(trials=n) for n in (2, 3, 10, 1000)),
+]
+ROUNDED = [klucb.Bounded(low=a, high=b) for a, b in [(0, 0.3), (-0.1, 0.7), (1e3 + 0.1, 1e3 + 0.8)]]
+
+
 def plain_loop(policy, table, times, sums=None, counts=None):
     """The pulls at each checkpoint, by one `select` and one `update` a round, ties to the first."""
     if sums is not None:
@@ -30,9 +38,14 @@ def plain_loop(policy, table, times, sums=None, counts=None):
     return np.array(found)
 
 
-def random_policy(rng, arms, horizon):
-    """Return a function of `ties` that makes a policy."""
-    family, kind = FAMILIES[rng.integers(len(FAMILIES))], rng.random()
+def random_policy(rng, arms, horizon, paying=None):
+    """Return a function of `ties` that makes a policy, for arms of that family."""
+    families = FAMILIES
+    if paying:
+        low, high = paying.range
+        wider = klucb.Bounded(low=low - 0.3, high=high + 1)
+        families = [paying] * 4 + [wider, klucb.Poisson() if low >= 0 else wider]
+    family, kind = families[rng.integers(len(families))], rng.random()
     if kind < 0.12:
         sigma = rng.choice([0.5, 0.1, 2])
         return lambda ties: klucb.UCB(arms, sigma=sigma, ties=ties)
@@ -48,6 +61,17 @@ def random_means(rng):
     size = rng.choice([1, 2, 2, 3, 3, 5, 10, 40, 100])
     close = np.clip(rng.random() + rng.normal(0, 0.02, size), 0, 1)
     return [rng.choice(MEANS, size), rng.random(size), close][rng.integers(3)]
+
+
+def arms_of(family, chances):
+    low, high = family.range
+    return klucb.Arms(np.clip(low + (high - low) * np.array(chances), low, high), family=family)
+
+
+def rewards_of(problem, key, n):
+    low, high = problem.family.range
+    wins = np.array([problem._source(key, n).rewards(a, 0, n) for a in range(problem.means.size)])
+    return wins * 1.0 if problem.family._trials > 1 else np.where(wins, high, low)
 
 
 def random_times(rng, horizon):
@@ -156,13 +180,39 @@ def test_drawn_rewards_give_the_plain_loops_pulls_on_the_same_rewards(make):
     )
 
 
-def test_no_result_depends_on_the_checkpoints(rng):
+@pytest.mark.parametrize("family", DYADIC, ids=repr)
+def test_bounded_and_binomial_arms_give_the_plain_loops_pulls(family, rng):
+    swept = played = 0
+    for key in range(25):
+        problem, horizon = arms_of(family, random_means(rng)[:10]), int(rng.choice([300, 4000]))
+        make = random_policy(rng, problem.means.size, horizon, family)
+        times = random_times(rng, horizon)
+        ours, rounds = run_of(make("first"), problem._source(key, horizon), times)
+        table = rewards_of(problem, key, horizon)
+        assert_array_equal(ours, plain_loop(make("first"), table, times), repr(make("first")))
+        swept, played = swept + rounds, played + horizon
+    assert swept > 0.1 * played
+
+
+@pytest.mark.parametrize("family", [DYADIC[1], DYADIC[5]], ids=repr)
+@pytest.mark.parametrize("kind", ["KLUCB", "IMED", "DMED", "EmpiricalKLUCB"])
+@pytest.mark.slow
+def test_and_so_do_long_runs_of_them(kind, family):
+    problem, times = arms_of(family, [0.3, 0.297, 0.25]), np.array([150_000, 300_000])
+    given = dict(zip(("low", "high"), family.range, strict=True))
+    policy = getattr(klucb, kind)(3, ties="first", **given if "Emp" in kind else {"family": family})
+    ours = run_of(policy, problem._source(5), times)[0]
+    assert_array_equal(ours, plain_loop(policy, rewards_of(problem, 5, times[-1]), times))
+
+
+@pytest.mark.parametrize("family", [klucb.Bernoulli(), *ROUNDED, DYADIC[5]], ids=repr)
+def test_no_result_depends_on_the_checkpoints(family, rng):
     """With a checkpoint in every round there are only steps. Random ties must agree too."""
     for _ in range(100):
         means, horizon = random_means(rng), int(rng.choice([200, 3000]))
         policy, source = (
-            random_policy(rng, means.size, horizon)("random"),
-            klucb.Arms(means)._source,
+            random_policy(rng, means.size, horizon, family)("random"),
+            arms_of(family, means)._source,
         )
         times = random_times(rng, horizon)
         steps, swept = run_of(policy, source(7), np.arange(1, horizon + 1))
@@ -170,12 +220,13 @@ def test_no_result_depends_on_the_checkpoints(rng):
         assert_array_equal(run_of(policy, source(7), times)[0], steps[times - 1])
 
 
-def test_nor_does_a_long_one(rng):
+@pytest.mark.parametrize("family", [klucb.Bernoulli(), ROUNDED[1], DYADIC[6]], ids=repr)
+def test_nor_does_a_long_one(family, rng):
     for _ in range(30):
         means, horizon = rng.random(rng.integers(2, 8)), int(10 ** rng.uniform(6, 12))
         policy, source = (
-            random_policy(rng, means.size, horizon)("random"),
-            klucb.Arms(means)._source,
+            random_policy(rng, means.size, horizon, family)("random"),
+            arms_of(family, means)._source,
         )
         few = random_times(rng, horizon)
         many = np.union1d(few, np.geomspace(1, horizon, 150)[:-1].astype(int))
@@ -214,10 +265,12 @@ def test_a_table_runs_out_only_when_the_plain_loops_would(rng):
         klucb.simulate(policy, klucb.RewardTable(table[:, : most - 1]), 5000, **options)
 
 
-def test_every_policy_meets_the_same_rewards():
-    problem, horizon = klucb.Arms([0.3, 0.299]), 10**7
-    for make in (klucb.KLUCB, klucb.IMED, klucb.Thompson, klucb.EmpiricalKLUCB):
-        engine = make(2)._build(2, np.random.PCG64(0))
+@pytest.mark.parametrize("family", [klucb.Bernoulli(), DYADIC[2], DYADIC[5]], ids=repr)
+def test_every_policy_meets_the_same_rewards(family):
+    problem, horizon, (low, high) = arms_of(family, [0.3, 0.299]), 10**6, family.range
+    policies = [make(2, family=family) for make in (klucb.KLUCB, klucb.IMED, klucb.Thompson)]
+    for policy in (*policies, klucb.EmpiricalKLUCB(2, low=low, high=high)):
+        engine = policy._build(2, np.random.PCG64(0))
         run = Run(engine, np.array([horizon]))
         run.begin_phase(problem._source(1), np.zeros(2), horizon)
         run.advance(math.inf)
@@ -292,6 +345,36 @@ def test_a_paths_rewards_are_independent(mean, start):
     assert fits((rewards == (mean <= 0.5)).reshape(-1, 32, 2).sum(axis=(0, 2)), [1 / 32] * 32)
     chances = [math.comb(256, k) * mean**k * (1 - mean) ** (256 - k) for k in range(257)]
     assert fits(np.bincount(rewards.reshape(-1, 256).sum(axis=1), minlength=257), chances)
+
+
+@pytest.mark.parametrize("start", [0, 2**40 - 50_000])
+@pytest.mark.parametrize(("trials", "chance"), [(2, 0.5), (3, 0.9), (7, 1e-3), (200, 0.3)])
+def test_a_paths_binomial_rewards_are_independent(trials, chance, start):
+    """Sums of neighbours have the law that they should, wherever they begin."""
+    problem = klucb.Arms([trials * chance], family=klucb.Binomial(trials=trials))
+    rewards = problem._source(start).rewards(0, start, 120_001)
+    for size, shift in itertools.product((1, 2, 3), (0, 1)):
+        n, sums = size * trials, rewards[shift:][:120_000].reshape(-1, size).sum(axis=1)
+        chances = [math.comb(n, k) * chance**k * (1 - chance) ** (n - k) for k in range(n + 1)]
+        assert fits(np.bincount(sums, minlength=n + 1), chances)
+
+
+def test_the_first_binomial_rewards_are_independent():
+    problem = klucb.Arms([0.6], family=klucb.Binomial(trials=2))
+    first = np.array([problem._source(key).rewards(0, 0, 4) for key in range(30_000)])
+    one = np.array([0.49, 0.42, 0.09])
+    chances = np.einsum("a,b,c,d->abcd", one, one, one, one).ravel()
+    assert fits(np.bincount(first @ [27, 9, 3, 1], minlength=81), chances)
+
+
+@pytest.mark.parametrize(("trials", "horizon"), [(2**21, 2**40), (2**21, 2**50), (2**53, 10**4)])
+def test_there_may_be_more_trials_than_a_path_counts(trials, horizon):
+    family, pulls = klucb.Binomial(trials=trials), horizon // 2000
+    problem = arms_of(family, [0.3, 0.2])
+    z = (problem._source(0, horizon).sums(0, pulls, 2000) / pulls / trials - 0.3) / 0.21**0.5
+    assert abs(np.std(z * (pulls * trials) ** 0.5) - 1) < 0.08
+    result = klucb.simulate(klucb.KLUCB(2, family=family), problem, horizon, runs=2, seed=0)
+    assert result.pulls.tolist() == [[horizon - 1, 1]] * 2
 
 
 def test_a_paths_long_sums_are_independent_binomials():

@@ -30,6 +30,7 @@ cdef class FamilyBase:
 
 
 cdef Family make_family(int kind, double first, double second) noexcept nogil
+cdef Family rescaled(const Family* family, double low, double high) noexcept nogil
 cdef const Family* bernoulli() noexcept nogil
 cdef const Family* family_of(object family) except NULL
 cdef double mean_of(const Family* family, double total, double count) noexcept nogil

@@ -62,6 +62,20 @@ cdef Family make_family(int kind, double first, double second) noexcept nogil:
     return family
 
 
+cdef Family rescaled(const Family* family, double low, double high) noexcept nogil:
+    """The family on a scale that takes `low` to 0 and `high` to 1. It may be invalid."""
+    cdef double width = high - low
+    if low == 0 and high == 1:
+        return family[0]
+    if family.form == FORM_GAUSSIAN:
+        return make_family(GAUSSIAN, family.sigma / width, 0)
+    if family.trials > 1:
+        return plain(FORM_INVALID, 0)
+    if family.low == low and family.high == high:
+        return UNIT
+    return make_family(BOUNDED, (family.low - low) / width, (family.high - low) / width)
+
+
 cdef const Family* bernoulli() noexcept nogil:
     return &UNIT
 

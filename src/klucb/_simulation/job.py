@@ -117,7 +117,7 @@ class Job:
             feedback = self.schedule.feedback(policy, engine, horizon)
             run = Run(engine, self.times, row.get("checkpoint_pulls"), self.stops, feedback)
             for (_, phase), end, key in zip(phases, ends, keys, strict=True):
-                run.begin_phase(phase._source(key), phase._gaps(self.schedule.plays), end)
+                run.begin_phase(phase._source(key, horizon), phase._gaps(self.schedule.plays), end)
                 over = False
                 while not over:
                     if watch.stopped:

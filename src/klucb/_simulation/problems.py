@@ -21,7 +21,7 @@ from klucb._arguments.labelled import (
     places_of,
     unlabelled,
 )
-from klucb._arguments.numbers import real, whole
+from klucb._arguments.numbers import MOST_ROUNDS, real, whole
 from klucb._ball import check_distribution
 from klucb._policies.engines.base import LARGEST_REWARD
 from klucb._simulation.rewards import sources
@@ -50,7 +50,7 @@ class Problem:
         """Each arm's mean reward."""
         return self._means
 
-    def _source(self, key: int) -> sources.Source:
+    def _source(self, key: int, horizon: int = MOST_ROUNDS) -> sources.Source:
         """Return one run's rewards, which a 64-bit key determines."""
         raise NotImplementedError
 
@@ -178,11 +178,9 @@ class Arms(Problem):
     def _arguments(self, order: Any) -> tuple[Any, ...]:
         return functools.partial(type(self), family=self._family), (self._means[order],)
 
-    def _source(self, key: int) -> sources.Source:
-        if self._chances is not None and self._family.range == (0, 1):
-            return sources.PathSource(self._chances, self._bottoms, key)
-        if self._chances is not None:
-            return sources.CoinSource(self._chances, self._bottoms, self._family, key)
+    def _source(self, key: int, horizon: int = MOST_ROUNDS) -> sources.Source:
+        if self._chances is not None and self._family._trials * horizon <= sources.MOST_TRIALS:
+            return sources.PathSource(self._chances, self._bottoms, self._family, key)
         return sources.FamilySource(self._means, self._bottoms, self._family, key)
 
     def _description(self) -> dict[str, Any]:
@@ -396,11 +394,11 @@ class RewardTable(Problem):
     def _arguments(self, order: Any) -> tuple[Any, ...]:
         return type(self), (self._table[order], self._means[order])
 
-    def _source(self, key: int) -> sources.Source:
+    def _source(self, key: int, horizon: int = MOST_ROUNDS) -> sources.Source:
         if self._chances is None:
             return sources.TableSource(self._table, self._bottoms)
         length = self._table.shape[1]
-        return sources.PathSource(self._chances, self._bottoms, 0, self._words, length)
+        return sources.PathSource(self._chances, self._bottoms, None, 0, self._words, length)
 
     @functools.cached_property
     def _words(self) -> Any:
@@ -472,7 +470,7 @@ class Empirical(Problem):
     def _arguments(self, order: Any) -> tuple[Any, ...]:
         return type(self), (self._values, self._given[order])
 
-    def _source(self, key: int) -> sources.Source:
+    def _source(self, key: int, horizon: int = MOST_ROUNDS) -> sources.Source:
         return sources.EmpiricalSource(self._values, self._tails, self._bottoms, key)
 
     def _description(self) -> dict[str, Any]:
@@ -526,7 +524,7 @@ class Sampler(Problem):
     def _arguments(self, order: Any) -> tuple[Any, ...]:
         return type(self), (self._sample, self._means[order])
 
-    def _source(self, key: int) -> sources.Source:
+    def _source(self, key: int, horizon: int = MOST_ROUNDS) -> sources.Source:
         sample = reseeded_copy(self._sample, np.random.SeedSequence(key), closures=True)
         stream = functools.cache(lambda arm: np.random.default_rng([key, 1, arm]))
         return sources.CallbackSource(

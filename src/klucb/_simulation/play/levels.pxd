@@ -10,9 +10,7 @@ from klucb._core.solver cimport bound
 from klucb._core.threshold cimport Threshold, first_order, second_order
 from klucb._simulation.rewards.barriers cimport FIRST, Line, Search, search_path
 from klucb._simulation.rewards.bits cimport first_one, lowest, ones
-from klucb._simulation.rewards.paths cimport (
-    FLAT, RARE, Path, Point, flat_word, next_change, wins_at
-)
+from klucb._simulation.rewards.paths cimport RARE, Path, Point, flat_word, next_change, wins_at
 
 
 cdef extern from *:
@@ -33,8 +31,10 @@ cdef struct Logs:
     double log_x[TABLED]
 
 
+# Indices and sums are counted in successes, whatever a success pays.
 cdef struct Rule:
     Family family
+    double trials  # in a pull
     Threshold settings
     const Logs* logs
     int64_t tabled  # TABLED in the Bernoulli family, and 0 in the others
@@ -42,13 +42,6 @@ cdef struct Rule:
     double least_room  # of an index
     double doubt  # covers the rounding of a threshold, and of N d(p, z) near it
     int64_t work  # in units of about one comparison
-
-
-# An arm's totals are a point of its path, plus those that it had before the path began.
-cdef struct Arm:
-    Path* path
-    Point before
-    Py_ssize_t position
 
 
 cdef struct Level:
@@ -96,7 +89,7 @@ cdef inline bint set_level(Rule* rule, Level* level, double z) noexcept nogil:
     if rule.tabled:
         level.log_miss = log1p(-z)
         level.log_odds = log(z) - level.log_miss
-        level.doubt = TABLED * ROOM * (2 + 2 * z / (1 - z))
+        level.doubt = 2 * TABLED * (ROOM + room_at(rule, z) / (1 - z))
     rule.work += 3
     return True
 
@@ -142,7 +135,8 @@ cdef inline bint is_below(
 cdef inline double least_wins(Rule* rule, double count, double z, double threshold) noexcept nogil:
     """Return a sum whose cost at z is within the threshold, and nearly the least. It may be 0."""
     cdef double most = count * z, inside = 0, deficit, spent, before = 0, root_before = 0, step
-    cdef double tolerance = min(3 * z, 3 * fabs(1 - z), 0.3) + ROOM * most, root = sqrt(threshold)
+    cdef double tolerance = min(3 * z, 3 * fabs(rule.trials - z), 0.3) + ROOM * most
+    cdef double root = sqrt(threshold)
     if not (threshold > 0 and z < INFINITY):
         return most
     # The root of the cost is nearly straight in the deficit. So take secant steps on it.
@@ -252,8 +246,8 @@ cdef inline Point search_race(Race* race, Search* search) noexcept nogil:
     return Point(search.found.pulls + race.before.pulls, search.found.wins + race.before.wins)
 
 
-cdef inline Point totals_at(const Arm* arm, int64_t count) noexcept nogil:
-    return Point(count, arm.before.wins + wins_at(arm.path, count - arm.before.pulls))
+cdef inline Point totals_at(Path* arm, int64_t count) noexcept nogil:
+    return Point(count, arm.before.wins + wins_at(arm, count - arm.before.pulls))
 
 
 cdef inline Point first_fall(
@@ -269,26 +263,26 @@ cdef inline Point first_fall(
 
 
 cdef inline Point pull_down(
-    Rule* rule, const Level* level, const Arm* arm, Point totals, double clock, int64_t most
+    Rule* rule, const Level* level, Path* arm, Point totals, double clock, int64_t most
 ) noexcept nogil:
     """Pull an arm while its index is above the level, or until it has `most` pulls."""
     cdef int64_t place, end, until, wins
     cdef uint64_t bits
     cdef Race race
     cdef Search search
-    cdef double chance = arm.path.chance
+    cdef double chance = arm.chance if arm.trials == 1 else 1
     while totals.pulls < most and chance <= RARE and chance * (most - totals.pulls) <= FEW_WINS:
         end = min(2 * totals.pulls + 64, most) - arm.before.pulls
-        until = next_change(arm.path, totals.pulls - arm.before.pulls, False, end)
+        until = next_change(arm, totals.pulls - arm.before.pulls, False, end)
         wins, rule.work = until < end, rule.work + 20
         until += arm.before.pulls + wins - 1
         if not is_above(rule, level, Point(until, totals.wins), clock):
             return first_fall(rule, level, totals.pulls, Point(until, totals.wins), clock)
         totals = Point(until + 1, totals.wins + wins)
-    while totals.pulls < most and totals.pulls - arm.before.pulls < FLAT:
+    while totals.pulls < most and totals.pulls - arm.before.pulls < arm.flat:
         place = totals.pulls - arm.before.pulls
         end = min(totals.pulls + 64 - (place & 63), most)
-        bits = flat_word(arm.path, place >> 6).bits >> (place & 63) & lowest(end - totals.pulls)
+        bits = flat_word(arm, place >> 6).bits >> (place & 63) & lowest(end - totals.pulls)
         wins = ones(bits)
         if wins > 2 and totals.pulls > 500 and level.high <= 1:
             # At worst its failures come first, and its threshold is the last pull's.
@@ -311,7 +305,7 @@ cdef inline Point pull_down(
     race = Race(
         rule, Point(arm.before.pulls, arm.before.wins), level.z, clock, False, 0, 0, NULL, 0
     )
-    search.path, search.goal = arm.path, FIRST
+    search.path, search.goal = arm, FIRST
     search.first, search.last = totals.pulls + 1, most - 1
     totals = search_race(&race, &search)
     if totals.pulls < 0:

@@ -15,7 +15,7 @@ from klucb._simulation.play.feedback cimport Feedback
 from klucb._simulation.play.pace cimport (
     MOST_WORK, STEP_WORK, Pace, end_steps, first_pace, steps_after,
 )
-from klucb._simulation.rewards.paths cimport FLAT, RARE
+from klucb._simulation.rewards.paths cimport RARE, Path, totals_of
 from klucb._simulation.rewards.sources cimport PathSource, Source, Streak
 from klucb._simulation.play.sweeps cimport Sweeper, can_sweep
 
@@ -141,13 +141,13 @@ cdef class Run:
             return
         self.paths, self.sweeper = source if isinstance(source, PathSource) else None, None
         self.engine.searched = self.paths is not None
-        if self.paths is None or self.stops or not can_sweep(self.engine):
+        if self.paths is None or self.stops or not can_sweep(self.engine, self.paths):
             return
         self.sweeper = Sweeper(self.engine, self.paths, self.pulls)
         self.pace = first_pace(source.size)
         # Then every arm has been pulled, the clock is concave, and the widest ties are over.
         self.take_steps(max(source.size, 6 * source.size - self.played) + 3)
-        if source.size <= MOST_COASTING and 0 < self.paths.highest <= RARE:
+        if source.size <= MOST_COASTING and 0 < self.paths.highest <= RARE and not self.paths.low:
             self.pace.target = <int64_t>min(self.played + FEW_TO_COAST / self.paths.highest, 1e18)
             self.take_steps(self.pace.target)
 
@@ -288,7 +288,18 @@ cdef class Run:
         return reward
 
     cdef inline int pull(self, Py_ssize_t arm) except -1 nogil:
+        if self.sweeper is not None:
+            return self.take(arm, self.counts[arm], 1)
         return self.engine.learn(arm, self.draw(arm))
+
+    cdef inline int take(self, Py_ssize_t arm, int64_t pulled, int64_t pulls) except -1 nogil:
+        """Give the engine the sum of an arm's next rewards."""
+        cdef double total = self.engine.sums[arm]
+        total = self.source.add(arm, pulled, pulls, total, self.engine.histograms)
+        if self.sweeper is not None:  # so that it rounds alike, however it was reached
+            total = self.paths.paid(totals_of(&self.paths.paths[arm]))
+        self.engine.absorb(arm, total, <double>pulls)
+        return 0
 
     cdef int play_round(self) except -1 nogil:
         """Pull the round's arms, and leave their rewards with the feedback."""
@@ -320,19 +331,20 @@ cdef class Run:
 
     cdef inline int64_t leap_on_path(self, Py_ssize_t arm, const Leap* leap) except -1 nogil:
         """Search the arm's path for where it meets the barrier. Return the pulls up to there."""
-        cdef double total = self.engine.sums[arm]
-        cdef int64_t start = self.paths.paths[arm].played.pulls, work = 0, grain = 1
+        cdef const Path* path = &self.paths.paths[arm]
+        cdef int64_t start = path.played.pulls, work = 0, grain = 1
         cdef int64_t pulls = <int64_t>min(leap.window + 1, <double>(self.end - self.played))
-        if start >= FLAT and pulls < self.end - self.played and not self.engine.firm_windows:
+        if start >= path.flat and pulls < self.end - self.played and not self.engine.firm_windows:
             # The sum at a round number of pulls takes fewer draws.
             while 16 * grain <= pulls or (grain < 64 and pulls > 400):
                 grain *= 2
             pulls = ((start + pulls) & -grain) - start if grain >= 64 else pulls
-        pulls = min(pulls, max(self.paths.length - start, 1))
-        pulls = self.paths.clearance(arm, total - leap.base, leap.slope, pulls, &work)
-        total = self.paths.add(arm, 0, pulls, total, self.engine.histograms)
-        self.engine.absorb(arm, total, <double>pulls)
-        self.draws += 1 + work // 8
+        pulls = min(pulls, max(self.paths.length - start, 1), <int64_t>self.paths.longest)
+        pulls = self.paths.clearance(
+            arm, self.engine.sums[arm] - leap.base, leap.slope, pulls, &work
+        )
+        self.take(arm, 0, pulls)
+        self.draws += 1 + work // 8 + (min(pulls, self.paths.costliest) >> 2)
         return pulls
 
     cdef inline int64_t leap(self, Py_ssize_t arm, double bottom, const Leap* leap) except -1 nogil:
@@ -366,8 +378,8 @@ cdef class Run:
     cdef bint start_coasting(self) noexcept nogil:
         cdef Py_ssize_t arm
         cdef Streak streak
-        if self.engine.size > MOST_COASTING:
-            return False
+        if self.engine.size > MOST_COASTING or (self.sweeper is not None and self.paths.low):
+            return False  # a coast would round such sums in its own way
         for arm in range(self.engine.size):
             streak = self.source.streak(arm, self.counts[arm])
             if streak.reward != self.source.bottoms[arm]:
@@ -399,10 +411,7 @@ cdef class Run:
         for arm in range(0 if self.coasting else self.engine.size):
             pulls = self.counts[arm] - before[arm]
             if pulls:
-                self.engine.absorb(
-                    arm, self.source.add(arm, before[arm], pulls, self.engine.sums[arm], None),
-                    <double>pulls,
-                )
+                self.take(arm, before[arm], pulls)
         if chosen >= 0:
             self.pull(chosen)
             self.count(chosen, 1)

@@ -7,12 +7,13 @@ attempt may fail, and then changes nothing. So the choice of an attempt is only 
 
 cimport cython
 cimport numpy as cnp
-from libc.math cimport INFINITY, NAN, fabs, isnan, log
+from libc.math cimport INFINITY, NAN, fabs, isnan, log, rint
 from libc.string cimport memcpy
 
-from klucb._core.family cimport FORM_UNIT, Family, variance_near
+from klucb._core.family cimport FORM_INVALID, FORM_UNIT, Family, rescaled, variance_near
 from klucb._core.threshold cimport Threshold
 from klucb._simulation.rewards.barriers cimport DEEPEST, FIRST, Goal, Search
+from klucb._simulation.rewards.paths cimport totals_of
 from klucb._simulation.play.levels cimport (
     ROOM, TABLED, Level, Logs, Tangent, clock_at, cost, index_of, is_above, is_below, pull_down,
     room_at, search_race, set_level, threshold_of, totals_at,
@@ -43,15 +44,11 @@ cdef void* allocate(Sweeper self, Py_ssize_t items, size_t item_size) except NUL
     return cnp.PyArray_DATA(self.buffers[-1])
 
 
-cdef inline Point totals_of(const Arm* arm) noexcept nogil:
-    return Point(arm.before.pulls + arm.path.played.pulls, arm.before.wins + arm.path.played.wins)
-
-
 cdef inline Point* state(Sweeper self, Py_ssize_t number) noexcept nogil:
     return self.states + number * self.active
 
 
-cdef inline int64_t most_pulls(Sweeper self, const Arm* arm) noexcept nogil:
+cdef inline int64_t most_pulls(Sweeper self, Path* arm) noexcept nogil:
     return arm.before.pulls + self.source.length
 
 
@@ -59,12 +56,12 @@ cdef inline void swap(Sweeper self, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
     self.arms[i], self.arms[j] = self.arms[j], self.arms[i]
 
 
-cdef inline void commit(Sweeper self, const Arm* arm, Point totals) noexcept nogil:
-    cdef int64_t more = totals.pulls - totals_of(arm).pulls
+cdef inline void commit(Sweeper self, Path* arm, Point totals) noexcept nogil:
+    cdef int64_t more = totals.pulls - totals_of(arm).pulls, position = arm - self.source.paths
     if more:
-        arm.path.played = Point(totals.pulls - arm.before.pulls, totals.wins - arm.before.wins)
-        self.engine.absorb(arm.position, <double>totals.wins, <double>more)
-        self.pulls[arm.position] += more
+        arm.played = Point(totals.pulls - arm.before.pulls, totals.wins - arm.before.wins)
+        self.engine.absorb(position, self.source.paid(totals), <double>more)
+        self.pulls[position] += more
         self.t += more
 
 
@@ -76,7 +73,7 @@ cdef double top_index(Sweeper self, Py_ssize_t first, double clock) noexcept nog
     cdef bint usable = False
     cdef Py_ssize_t i
     for i in range(first, self.active):
-        totals = totals_of(&self.arms[i])
+        totals = totals_of(self.arms[i])
         if totals.pulls == best.pulls and totals.wins == best.wins:
             continue
         if not (usable and is_below(&self.rule, &level, totals, clock)):
@@ -91,16 +88,16 @@ cdef Outcome sweep(Sweeper self, const Level* level) noexcept nogil:
     cdef Point* points = self.states
     cdef int64_t t = self.t, earlier = 0, pulls
     cdef double clock
-    cdef const Arm* arm
+    cdef Path* arm
     cdef Py_ssize_t i
     for i in range(self.active):
-        points[i] = totals_of(&self.arms[i])
+        points[i] = totals_of(self.arms[i])
     while t > earlier:
         earlier, clock = t, clock_at(&self.rule, t)
         for i in range(self.active):
             if is_below(&self.rule, level, points[i], clock):
                 continue
-            arm, pulls = &self.arms[i], points[i].pulls
+            arm, pulls = self.arms[i], points[i].pulls
             points[i] = pull_down(
                 &self.rule, level, arm, points[i], clock,
                 min(pulls + self.target - t + 1, most_pulls(self, arm)),
@@ -110,10 +107,10 @@ cdef Outcome sweep(Sweeper self, const Level* level) noexcept nogil:
             t += points[i].pulls - pulls
             if t > self.target:
                 if 2 * (points[i].pulls - totals_of(arm).pulls) > t - self.t:
-                    self.runner = arm.position
+                    self.runner = arm
                 return OVERSHOT
     for i in range(self.active):
-        commit(self, &self.arms[i], points[i])
+        commit(self, self.arms[i], points[i])
     return SETTLED
 
 
@@ -130,7 +127,7 @@ cdef bint sweep_to(Sweeper self, double z) noexcept nogil:
     elif outcome == OVERSHOT:
         self.floor, self.aim, clock = z, 0.5 * self.aim, clock_at(&self.rule, self.target)
         for i in range(self.active - 1, -1, -1):
-            if is_below(&self.rule, &level, totals_of(&self.arms[i]), clock):
+            if is_below(&self.rule, &level, totals_of(self.arms[i]), clock):
                 self.active -= 1
                 swap(self, i, self.active)
     else:
@@ -147,7 +144,7 @@ cdef double next_level(Sweeper self) noexcept nogil:
         self.level = top_index(self, 0, clock)
     alpha = 1.5 if self.rule.settings.quota else self.rule.settings.alpha
     for i in range(self.active):
-        totals = totals_of(&self.arms[i])
+        totals = totals_of(self.arms[i])
         deficit = totals.pulls * max(totals.pulls * self.level - totals.wins, 0.0)
         if alpha:
             deficit /= max(threshold_of(&self.rule, totals.pulls, clock), 0.0) + alpha
@@ -198,8 +195,8 @@ cdef int64_t sweep_rivals(
                 continue
             pulls = points[i].pulls
             most = pulls + self.target - block.start - round + 1
-            most = min(most, block.most, most_pulls(self, &self.arms[i]))
-            points[i] = pull_down(&self.rule, &level, &self.arms[i], points[i], clock, most)
+            most = min(most, block.most, most_pulls(self, self.arms[i]))
+            points[i] = pull_down(&self.rule, &level, self.arms[i], points[i], clock, most)
             if points[i].pulls >= most or self.rule.work > self.most_work:
                 return -1
             round += points[i].pulls - pulls
@@ -237,7 +234,7 @@ cdef Point find_dip(Sweeper self, const Block* block, int64_t end, Goal goal) no
         lowest = max(lowest, tangent.value + tangent.slope * early)
         race.rivals += tangent.value + tangent.slope * late >= lowest
         rule.work += 3
-    search.path, search.goal = self.arms[0].path, goal
+    search.path, search.goal = self.arms[0], goal
     search.first, search.last = block.start, end - 1
     return search_race(race, &search)
 
@@ -292,12 +289,12 @@ cdef void add_dip(Sweeper self, Block* block, Point dip) noexcept nogil:
 
 cdef void start_block(Sweeper self, Block* block, int64_t second) noexcept nogil:
     cdef const Threshold* settings = &self.rule.settings
-    cdef int64_t start = totals_of(&self.arms[0]).pulls, left = self.target - self.t
+    cdef int64_t start = totals_of(self.arms[0]).pulls, left = self.target - self.t
     cdef Py_ssize_t i
     for i in range(self.active):
-        self.states[i] = totals_of(&self.arms[i])
+        self.states[i] = totals_of(self.arms[i])
     block.start, block.count, block.misses, block.rounds[0] = start, 0, 0, self.t - start
-    block.length = min(self.reach + 16, start, most_pulls(self, &self.arms[0]) - start)
+    block.length = min(self.reach + 16, start, most_pulls(self, self.arms[0]) - start)
     block.spare = <int64_t>min(self.appetite * min(block.length, left) / start, 0.5 * left)
     block.one_clock, block.most = settings.quota > 0, self.target
     if self.rule.by_mean or (
@@ -342,8 +339,8 @@ cdef bint run_block(Sweeper self, int64_t second) noexcept nogil:
     if end <= block.start:
         return False
     for i in range(1, self.active):
-        commit(self, &self.arms[i], state(self, block.count)[i])
-    commit(self, &self.arms[0], totals_at(&self.arms[0], end))
+        commit(self, self.arms[i], state(self, block.count)[i])
+    commit(self, self.arms[0], totals_at(self.arms[0], end))
     self.appetite = <double>more * block.start / (end - 0.99 * block.start)
     self.level, self.reach = block.anchor, min((2 if more else 8) * block.length, block.start)
     self.stalls = 0 if more else 2  # if no rival moved, the same arm may well run on
@@ -355,25 +352,25 @@ cdef int64_t choose_leader(Sweeper self) noexcept nogil:
     cdef Py_ssize_t i, leader = 0, runner = -1
     cdef int64_t first = 0, second = 0, pulls
     for i in range(self.active):
-        pulls = totals_of(&self.arms[i]).pulls
+        pulls = totals_of(self.arms[i]).pulls
         leader, second = i if pulls > first else leader, max(second, min(first, pulls))
         first = max(first, pulls)
-        runner = i if self.arms[i].position == self.runner else runner
+        runner = i if self.arms[i] == self.runner else runner
     if first <= 2 * second and self.stalls >= 2 and runner >= 0:
         leader, second = runner, second if runner == leader else first
     elif first <= 2 * second or (self.active > 64 and 2 * first <= self.t):
         return 0
-    if totals_of(&self.arms[leader]).pulls <= 200:
+    if totals_of(self.arms[leader]).pulls <= 200:
         return 0
     swap(self, 0, leader)
     return second
 
 
 cdef bint are_alike(Sweeper self) noexcept nogil:
-    cdef Point first = totals_of(&self.arms[0]), other
+    cdef Point first = totals_of(self.arms[0]), other
     cdef Py_ssize_t i
     for i in range(1, self.active):
-        other = totals_of(&self.arms[i])
+        other = totals_of(self.arms[i])
         if other.pulls != first.pulls or other.wins != first.wins:
             return False
     return True
@@ -382,9 +379,10 @@ cdef bint are_alike(Sweeper self) noexcept nogil:
 cdef bint go_on(Sweeper self) noexcept nogil:
     cdef int64_t second, t = self.t, end
     cdef double z
+    cdef Path* arm = self.arms[0]
     if self.active == 1:
-        end = min(totals_of(self.arms).pulls + self.target - t, most_pulls(self, self.arms))
-        commit(self, self.arms, totals_at(self.arms, end))
+        end = min(totals_of(arm).pulls + self.target - t, most_pulls(self, arm))
+        commit(self, arm, totals_at(arm, end))
         return self.t == self.target
     second = choose_leader(self)
     if second and run_block(self, second):
@@ -392,7 +390,7 @@ cdef bint go_on(Sweeper self) noexcept nogil:
     if self.rule.by_mean:
         return False
     if second:  # the leader may be idle for some time, and then its rivals can be swept alone
-        z = index_of(&self.rule, totals_of(self.arms), clock_at(&self.rule, self.target) + 1e-6)
+        z = index_of(&self.rule, totals_of(self.arms[0]), clock_at(&self.rule, self.target) + 1e-6)
         self.stalls = 0 if sweep_to(self, z + 4 * room_at(&self.rule, z)) else self.stalls + 2
         self.level = NAN
         if not self.stalls:
@@ -404,19 +402,29 @@ cdef bint go_on(Sweeper self) noexcept nogil:
     return self.stalls < MOST_STALLS and not (self.stalls >= 2 and are_alike(self))
 
 
-cdef bint can_sweep(Engine engine) noexcept:
+cdef Point totals_in(Engine engine, PathSource source, Py_ssize_t arm) noexcept:
+    """Return the pulls and successes that give an arm's totals, or -1 pulls if none do."""
+    cdef double pulls = engine.counts[arm], trials = pulls * source.paths[arm].trials
+    cdef double wins = rint((engine.sums[arm] - pulls * source.low) / (source.high - source.low))
+    cdef Point totals
+    if pulls % 1 == 0 and 0 <= wins <= trials <= 2.0 ** 61:
+        totals = Point(<int64_t>pulls, <int64_t>wins)
+        if source.paid(totals) == engine.sums[arm]:
+            return totals
+    return Point(-1, 0)
+
+
+cdef bint can_sweep(Engine engine, PathSource source) noexcept:
     """Whether the engine's policy and its totals so far suit a sweeper."""
-    cdef const Family* family = &engine.family
+    cdef Family family = rescaled(&engine.family, source.low, source.high)
     cdef Py_ssize_t arm
     cdef bint by_mean = False
-    if engine.sweeps_by(&by_mean) == NULL or engine.t % 1:
+    if engine.sweeps_by(&by_mean) == NULL or engine.t % 1 or family.form == FORM_INVALID:
         return False
     for arm in range(engine.size):
-        if engine.sums[arm] % 1 or engine.counts[arm] % 1:
+        if totals_in(engine, source, arm).pulls < 0:
             return False
-        if not 0 <= engine.sums[arm] <= engine.counts[arm]:
-            return False
-    return family.low <= 0 and 1 <= family.high and 1e-100 < family.sigma < 1e100
+    return family.low <= 0 < source.paths.trials <= family.high and 1e-100 < family.sigma < 1e100
 
 
 @cython.final
@@ -426,31 +434,34 @@ cdef class Sweeper:
     def __init__(self, Engine engine not None, PathSource source not None, cnp.ndarray pulls):
         cdef Py_ssize_t i
         cdef Rule* rule = &self.rule
-        cdef Arm* arm
+        cdef Path* arm
+        cdef Point totals
+        cdef double ends = 0  # to which the engine's accuracy is relative
         self.engine, self.source, self.buffers = engine, source, [pulls]
         self.pulls = <int64_t*>cnp.PyArray_DATA(pulls)
-        rule.family, rule.logs = engine.family, &LOGS
-        rule.settings = engine.sweeps_by(&rule.by_mean)[0]
+        rule.family, rule.logs = rescaled(&engine.family, source.low, source.high), &LOGS
+        rule.settings, rule.trials = engine.sweeps_by(&rule.by_mean)[0], source.paths.trials
         rule.tabled = TABLED if rule.family.form == FORM_UNIT else 0
-        rule.least_room = 1e-290
-        if rule.family.stretched:
-            rule.least_room = ROOM * max(fabs(rule.family.low), fabs(rule.family.high))
-        self.arms = <Arm*>allocate(self, engine.size, sizeof(Arm))
+        if engine.family.stretched:
+            ends = max(fabs(engine.family.low), fabs(engine.family.high))
+        if source.low != 0 or source.high != 1:  # an index can magnify its sum's rounding
+            ends = 4 * max(ends, fabs(source.low), fabs(source.high))
+        rule.least_room = (ROOM * ends + 1e-290) / (source.high - source.low)
+        self.arms = <Path**>allocate(self, engine.size, sizeof(Path*))
         self.states = <Point*>allocate(self, (MOST_DIPS + 2) * engine.size, sizeof(Point))
         self.race.tangents = <Tangent*>allocate(self, engine.size, sizeof(Tangent))
         self.race.rule, self.race.running = rule, True
         for i in range(engine.size):
-            arm = &self.arms[i]
-            arm.path, arm.position = &source.paths[i], i
-            arm.before.pulls = <int64_t>engine.counts[i] - arm.path.played.pulls
-            arm.before.wins = <int64_t>engine.sums[i] - arm.path.played.wins
+            arm = self.arms[i] = &source.paths[i]
+            totals = totals_in(engine, source, i)
+            arm.before = Point(totals.pulls - arm.played.pulls, totals.wins - arm.played.wins)
         self.level, self.aim, self.reach = NAN, 0.9, 1000
 
     cdef void set_target(self, int64_t rounds) noexcept nogil:
         """Aim to play so many more rounds. Every arm has been pulled."""
         self.t = <int64_t>self.engine.t
         self.target, self.active = self.t + rounds, self.engine.size
-        self.floor, self.aim, self.stalls, self.runner = 0, 0.9, 0, -1
+        self.floor, self.aim, self.stalls, self.runner = 0, 0.9, 0, NULL
         self.rule.doubt = ROOM * (1 + self.rule.settings.alpha) * (
             64 if self.rule.settings.quota else 1 + clock_at(&self.rule, self.target)
         )

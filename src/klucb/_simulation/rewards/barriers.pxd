@@ -5,7 +5,7 @@ from libc.stdint cimport int64_t, uint64_t
 
 from klucb._simulation.rewards.bits cimport first_one, ones
 from klucb._simulation.rewards.paths cimport (
-    FLAT, Path, Point, Word, flat_word, halfway, leaf_bits, stretch_of,
+    Path, Point, Word, flat_word, halfway, leaf_bits, stretch_of,
 )
 
 
@@ -70,8 +70,8 @@ cdef inline bint offer(Search* search, const Line* line, Point point) noexcept n
 
 cdef inline void scan(Search* search, const Line* line, Point start, uint64_t bits) noexcept nogil:
     """Look at a word's points. The line never falls, so a run of failures is lowest at its end."""
-    cdef int64_t since = start.pulls, wins = start.wins, last = min(since + 63, search.last)
-    cdef int64_t until, pulls
+    cdef int64_t since = start.pulls, wins = start.wins, until, pulls
+    cdef int64_t last = min(since + search.path.grain - 1, search.last)
     search.work += 4
     while since <= last:
         until = min(start.pulls + first_one(bits), last) if bits else last
@@ -90,10 +90,12 @@ cdef inline bint is_clear(
     """Whether a stretch stays above the line: for certain, or if `drawn` by Bernstein's bound."""
     cdef double first = margin(line, start.pulls, start.wins) + search.depth
     cdef double least = min(first, margin(line, end.pulls, end.wins) + search.depth)
-    cdef double width = end.pulls - start.pulls, wins = end.wins - start.wins
+    cdef int64_t trials = (end.pulls - start.pulls) * search.path.trials
+    cdef int64_t wins = end.wins - start.wins
+    cdef double losses = trials - wins
     return least > 0 and (
-        first > line.slope * (width - wins)
-        or drawn and least * (least - UNLIKELY * 2 / 3.0) * width > UNLIKELY * wins * (width - wins)
+        first * search.path.trials > line.slope * losses
+        or drawn and least * (least - UNLIKELY * 2 / 3.0) * trials > UNLIKELY * losses * wins
     )
 
 
@@ -102,9 +104,9 @@ cdef inline Line line_over(const Search* search, int64_t start, int64_t end) noe
 
 
 cdef inline void branch(Search* search, const Line* line, Point start, Point end) noexcept nogil:
-    """Search a stretch beyond FLAT, whose width is a power of 2."""
+    """Search a stretch beyond `flat`, whose width is a power of 2."""
     cdef int64_t width = end.pulls - start.pulls, wins = end.wins - start.wins
-    cdef double first, second
+    cdef double first, second, rarer = min(wins, width * search.path.trials - wins)
     cdef Line closer
     cdef Point middle
     if end.pulls <= search.first or start.pulls > search.last:
@@ -114,7 +116,7 @@ cdef inline void branch(Search* search, const Line* line, Point start, Point end
         return
     first, second = margin(line, start.pulls, start.wins), margin(line, end.pulls, end.wins)
     if line.slack > 0 and 3 * width < line.end - line.start:
-        if 4 * line.slack > min(sqrt(min(wins, width - wins)) + fabs(first - second), fabs(first)):
+        if 4 * line.slack > min(sqrt(rarer) + fabs(first - second), fabs(first)):
             closer = line_over(search, start.pulls, end.pulls)
             branch(search, &closer, start, end)
             return
@@ -124,7 +126,7 @@ cdef inline void branch(Search* search, const Line* line, Point start, Point end
         search.goal == ROUGHLY_FIRST and ROUGHNESS * width <= start.pulls - search.first
     ):
         search.found, search.last = start, -1
-    elif width == 64:
+    elif width == search.path.grain:
         scan(search, line, start, leaf_bits(search.path, start, wins))
     else:
         middle = halfway(search.path, start, end)
@@ -139,7 +141,7 @@ cdef inline void branch(Search* search, const Line* line, Point start, Point end
 
 
 cdef inline void through_words(Search* search, const Line* line) noexcept nogil:
-    """Search the line's range, which is before FLAT."""
+    """Search the line's range, which is before `flat`."""
     cdef int64_t place, first = line.start >> 6, last = min(line.end, search.last) >> 6
     cdef int64_t middle = (first + last + 1) >> 1 << 6
     cdef int64_t deepest = 0
@@ -175,15 +177,15 @@ cdef inline void through_words(Search* search, const Line* line) noexcept nogil:
 
 cdef inline void search_path(Search* search, Line line) noexcept nogil:
     """Set `found`. A curve draws its own lines, and `line` is for a straight barrier."""
-    cdef int64_t pulls = search.first
+    cdef int64_t pulls = search.first, flat = search.path.flat
     cdef Point start, end
     search.found.pulls, search.depth = -1, 0
-    if pulls < FLAT:
+    if pulls < flat:
         if search.curve:
-            line = line_over(search, 0, FLAT - 1)
-        line.end = min(search.last, FLAT - 1)
+            line = line_over(search, 0, flat - 1)
+        line.end = min(search.last, flat - 1)
         through_words(search, &line)
-        pulls = FLAT
+        pulls = flat
     while pulls <= search.last:
         start = stretch_of(search.path, pulls, search.last, &end)
         if search.curve:

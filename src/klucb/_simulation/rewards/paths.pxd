@@ -1,4 +1,4 @@
-# An arm's rewards of 0 and 1 as one fixed path: the successes in its first n pulls, for any n.
+# An arm's trials as one fixed path: the successes in its first n pulls, for any n.
 # A drawn path is a function of its key, and is made only where it is looked at. A table's is given.
 # docs/leaping.md describes both.
 
@@ -20,7 +20,7 @@ cdef extern from *:
 
 
 cdef enum:
-    # So many first rewards are drawn as bits. Later ones are drawn as sums, which are then halved.
+    # So many first single trials are drawn as bits. Others are drawn as sums, and then halved.
     FLAT_POWER = 17
     FLAT = 1 << FLAT_POWER
     MEMO_POWER = 12
@@ -46,20 +46,31 @@ cdef struct Point:
 
 cdef struct Path:
     Point played  # nothing before it is ever asked for
+    Point before  # the engine's totals less `played`, if it sweeps
+    int64_t trials  # in a pull
+    int64_t flat, grain  # FLAT and 64 for single trials. Else 0 and 1: sums are halved to one pull
     Word* words  # a ring: word i is at i & mask, for `first` <= i < `made`
     int64_t mask, first, made
     int64_t total  # the successes in the first `made` words
     Memo* memo  # NULL for a table, whose words are all there
     Stream key
     double chance
-    int64_t flat_total  # the successes among the first FLAT, or -1 if not yet known
+    int64_t flat_total  # the successes among the first `flat`, or -1 if not yet known
     Point near, far  # the ends of a stretch around a recent point, from which to start halving
     int64_t leaf_start
-    Word leaf  # the word beyond FLAT that was last asked for
+    Word leaf  # the word beyond `flat` that was last asked for
+
+
+cdef inline Point totals_of(const Path* path) noexcept nogil:
+    return Point(path.before.pulls + path.played.pulls, path.before.wins + path.played.wins)
 
 
 # Each draw has its own stream: a word's is at its start + 1, a halving's at the midpoint, and an
-# octave's at its start + 2.
+# octave's at its start + 2. For that, a pull of several trials takes the room of a word.
+cdef inline int64_t place_of(const Path* path, int64_t pulls) noexcept nogil:
+    return pulls if path.trials == 1 else 64 * pulls
+
+
 cdef inline uint64_t draw_word(const Path* path, int64_t place) noexcept nogil:
     cdef Stream stream = word_at(path.key, 64 * place + 1)
     cdef double chance = min(path.chance, 1 - path.chance), trial = 0, u
@@ -115,7 +126,7 @@ cdef inline int64_t wins_at_flat(Path* path) noexcept nogil:
     cdef Word last
     if path.flat_total < 0:
         last = Word(0, path.played.wins)
-        if path.played.pulls != FLAT:
+        if path.played.pulls != path.flat:
             last = flat_word(path, FLAT // 64 - 1)
         path.flat_total = last.before + ones(last.bits)
         if path.memo != NULL and not path.memo[0].value:  # few runs get this far, so clear it now
@@ -125,33 +136,37 @@ cdef inline int64_t wins_at_flat(Path* path) noexcept nogil:
 
 
 cdef inline Point next_octave(Path* path, Point start) noexcept nogil:
-    """The point with twice the pulls, which are a power of 2."""
+    """The point with twice the pulls, which are a power of 2; or after 0, with one."""
+    cdef int64_t place = place_of(path, start.pulls) + 2, more = max(start.pulls, 1)
     cdef bint known
     cdef Stream stream
     if path.memo == NULL:
         return Point(2 * start.pulls, flat_word(path, start.pulls >> 5).before)
-    cdef Memo* memo = memo_of(path, start.pulls + 2, &known)
+    cdef Memo* memo = memo_of(path, place, &known)
     if not known:
-        stream = word_at(path.key, start.pulls + 2)
-        memo.value = <int64_t>draw_binomial(&stream, <double>start.pulls, path.chance)
-    return Point(2 * start.pulls, start.wins + memo.value)
+        stream = word_at(path.key, place)
+        memo.value = <int64_t>draw_binomial(&stream, <double>(more * path.trials), path.chance)
+    return Point(start.pulls + more, start.wins + memo.value)
 
 
 cdef inline Point halfway(Path* path, Point start, Point end) noexcept nogil:
     cdef int64_t middle = (start.pulls + end.pulls) >> 1
+    cdef int64_t half = (middle - start.pulls) * path.trials
     cdef bint known
     cdef Stream stream
     if path.memo == NULL:
         return Point(middle, flat_word(path, middle >> 6).before)
-    cdef Memo* memo = memo_of(path, middle, &known)
+    cdef Memo* memo = memo_of(path, place_of(path, middle), &known)
     if not known:
-        stream = word_at(path.key, middle)
-        memo.value = draw_half(&stream, middle - start.pulls, end.wins - start.wins, path.chance)
+        stream = word_at(path.key, place_of(path, middle))
+        memo.value = draw_half(&stream, half, end.wins - start.wins, path.chance)
     return Point(middle, start.wins + memo.value)
 
 
 cdef inline uint64_t leaf_bits(Path* path, Point start, int64_t wins) noexcept nogil:
     """The 64 rewards from a point beyond FLAT: so many successes, placed uniformly."""
+    if path.trials > 1:
+        return 0
     if path.memo == NULL:
         return flat_word(path, start.pulls >> 6).bits
     cdef Stream stream = word_at(path.key, start.pulls + 1)
@@ -166,14 +181,14 @@ cdef inline uint64_t leaf_bits(Path* path, Point start, int64_t wins) noexcept n
 
 
 cdef inline Point stretch_of(Path* path, int64_t pulls, int64_t last, Point* end) noexcept nogil:
-    """Return the start of a stretch that holds so many pulls, at least FLAT, and set its end.
+    """Return the start of a stretch that holds so many pulls, at least `flat`, and set its end.
 
     It is their octave, unless the stretch that is remembered holds all up to `last`.
     """
     if path.near.pulls <= pulls and last < path.far.pulls:
         end[0] = path.far
         return path.near
-    cdef Point start = Point(FLAT, wins_at_flat(path))
+    cdef Point start = Point(path.flat, wins_at_flat(path))
     end[0] = next_octave(path, start)
     while end.pulls <= pulls:
         start = end[0]
@@ -186,14 +201,14 @@ cdef inline int64_t wins_at(Path* path, int64_t pulls) noexcept nogil:
     cdef Point start, end, middle
     cdef Word word = path.leaf
     cdef int64_t later
-    if pulls < FLAT or path.memo == NULL:
+    if pulls < path.flat or path.memo == NULL:
         word = flat_word(path, pulls >> 6)
-    elif pulls & -64 != path.leaf_start:
+    elif pulls & -path.grain != path.leaf_start:
         start = stretch_of(path, pulls, pulls, &end)
-        while end.pulls - start.pulls > 64:
+        while end.pulls - start.pulls > path.grain:
             if start.pulls == pulls or start.wins == end.wins:
                 return start.wins
-            if end.pulls - start.pulls >= NEARBY * max(pulls - path.played.pulls, 64):
+            if end.pulls - start.pulls >= NEARBY * max(pulls - path.played.pulls, path.grain):
                 path.near, path.far = start, end
             middle = halfway(path, start, end)
             later = 0 - <int64_t>(pulls >= middle.pulls)  # no branch, which would be a coin toss
@@ -211,9 +226,11 @@ cdef inline int64_t change_within(
 ) noexcept nogil:
     cdef int64_t width = end.pulls - start.pulls, wins = end.wins - start.wins, found
     cdef uint64_t bits
-    if end.pulls <= since or wins == usual * width:
+    if end.pulls <= since or wins == usual * width * path.trials:
         return -1
-    if width == 64:
+    if width == 1:
+        return start.pulls
+    if width == path.grain:
         bits = leaf_bits(path, start, wins) ^ (0 - <uint64_t>usual)
         bits &= ~lowest(max(since - start.pulls, 0))
         return start.pulls + first_one(bits) if bits else -1
@@ -227,7 +244,7 @@ cdef inline int64_t next_change(Path* path, int64_t pulls, bint usual, int64_t m
     cdef int64_t found = -1
     cdef uint64_t bits
     cdef Point start, end
-    while pulls < min(most, FLAT):
+    while pulls < min(most, path.flat):
         bits = (flat_word(path, pulls >> 6).bits ^ (0 - <uint64_t>usual)) >> (pulls & 63)
         if bits:
             return min(pulls + first_one(bits), most)

@@ -3,7 +3,7 @@ cimport numpy as cnp
 from libc.stdint cimport int64_t
 
 from klucb._policies.engines.histograms cimport Histograms
-from klucb._simulation.rewards.paths cimport Path
+from klucb._simulation.rewards.paths cimport Path, Point
 from klucb._core.streams cimport Stream
 
 
@@ -24,11 +24,11 @@ cdef class Source:
     cdef bint brownian  # it leaps by `glide`; its bottoms only say what a poor reward is
     cdef bint has_streaks
     cdef bint calls_python
+    cdef bint counts_values  # it can tally the values in a sum without drawing them singly
 
     cdef void begin(self, const int64_t* pulled) noexcept
     cdef void expect_tally(self) noexcept
     cdef double sum_of(self, Py_ssize_t arm, int64_t pulls, Histograms tally) except? -1 nogil
-    cdef bint is_single(self, int64_t pulled, int64_t pulls) noexcept nogil
     cdef double add(
         self, Py_ssize_t arm, int64_t pulled, int64_t pulls, double total, Histograms tally
     ) except? -1 nogil
@@ -42,10 +42,14 @@ cdef class Source:
 cdef class PathSource(Source):
     cdef Path* paths
     cdef int64_t length  # of each path
-    cdef double highest  # chance
+    cdef double low, high  # what a failure and a success pay
+    cdef double highest  # expected successes in a pull
     cdef int64_t* streak_ends
     cdef list buffers
 
     cdef int64_t clearance(
         self, Py_ssize_t arm, double margin, double slope, int64_t most, int64_t* work
     ) noexcept nogil
+
+    cdef inline double paid(self, Point point) noexcept nogil:
+        return point.wins * self.high + (point.pulls - point.wins) * self.low

@@ -8,6 +8,8 @@ from typing_extensions import disjoint_base
 from klucb._arguments.arrays import Floats
 from klucb._core.family import FamilyBase
 
+MOST_TRIALS: int
+
 @disjoint_base
 class Source:
     size: int
@@ -23,15 +25,12 @@ class PathSource(Source):
         self,
         chances: Floats,
         bottoms: Floats,
+        family: FamilyBase | None,
         key: int,
         words: NDArray[np.uint64] | None = None,
-        length: int = ...,
+        length: int | None = None,
     ) -> None: ...
     def rewards(self, arm: int, start: int, n: int) -> NDArray[np.int64]: ...
-
-@final
-class CoinSource(Source):
-    def __init__(self, chances: Floats, bottoms: Floats, family: FamilyBase, key: int) -> None: ...
 
 @final
 class FamilySource(Source):

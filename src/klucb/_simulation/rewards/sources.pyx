@@ -1,30 +1,26 @@
 """Where a simulation's rewards come from, one at a time or summed over a leap.
 
-Two policies that are given the same key meet the same luck. Rewards of 0 and 1 are fixed paths,
-which they share whole. Otherwise each arm has its own stream, and its early rewards are drawn one
-by one however they are asked for.
+Two policies that are given the same key meet the same luck. Trials with two outcomes are fixed
+paths, which they share whole. Otherwise each arm has its own stream, and its early rewards are
+drawn one by one however they are asked for.
 """
 
 import numpy as np
 
 cimport cython
-from libc.math cimport INFINITY, ceil, exp, fabs, floor, log1p, sqrt
+from libc.math cimport INFINITY, ceil, exp, fabs, sqrt
 from libc.stdlib cimport calloc, free
 
-from klucb._core.draws cimport (
-    bitgen_t, random_standard_exponential, random_standard_gamma, random_standard_normal,
-)
+from klucb._core.draws cimport bitgen_t, random_standard_gamma, random_standard_normal
 from klucb._core.family cimport (
     FORM_GAMMA, FORM_GAUSSIAN, FORM_PASCAL, Family, family_of, is_ratio,
 )
 from klucb._policies.engines.base cimport checked
 from klucb._simulation.rewards.barriers cimport ROUGHLY_FIRST, Line, Search, search_path
 from klucb._simulation.rewards.bits cimport ones
-from klucb._simulation.rewards.counts cimport (
-    Count, draw_binomial, draw_count, draw_half, draw_poisson
-)
+from klucb._simulation.rewards.counts cimport draw_binomial, draw_half, draw_poisson
 from klucb._simulation.rewards.paths cimport (
-    MEMO_POWER, RARE, Memo, Point, Word, next_change, wins_at,
+    FLAT, MEMO_POWER, RARE, Memo, Word, next_change, wins_at,
 )
 from klucb._core.streams cimport for_numpy, next_word, uniform
 
@@ -33,15 +29,16 @@ cnp.import_array()
 cdef enum:
     # Up to this many rewards for each state are cheaper to draw singly than as a multinomial.
     FEW_TRIALS = 4
-    # Up to this many rare outcomes are cheaper to skip between than to count at once.
-    FEW_OUTCOMES = 10
     # No more than these are drawn singly in one call, so that a call is short.
     MOST_SINGLES = 1 << 16
+    MOST_TALLIED = 1 << 12
     # The drawn paths keep about so many words in all, and each at least two.
     KEPT_WORDS = 1 << 13
 
 # NumPy's gamma sampler loses digits in its acceptance test beyond this.
 cdef double LONGEST_GAMMA = 2.0 ** 32
+# A path's last octave may reach twice as far, and is counted in 64 bits.
+MOST_TRIALS = 2**61
 
 
 cdef void* zeroed(Py_ssize_t items, size_t item_size) except NULL:
@@ -70,22 +67,21 @@ cdef class Source:
 
     cdef void expect_tally(self) noexcept:
         """Set `longest` and `costliest` for an engine that counts each value."""
+        if not self.counts_values:
+            self.longest = self.costliest = MOST_TALLIED
 
     cdef double sum_of(self, Py_ssize_t arm, int64_t pulls, Histograms tally) except? -1 nogil:
         """Draw the sum of some rewards at once. Unless `tally` is None, count them in it."""
         with gil:
             raise NotImplementedError
 
-    cdef bint is_single(self, int64_t pulled, int64_t pulls) noexcept nogil:
-        """Whether to draw these rewards one by one."""
-        return pulls == 1 or (pulled + pulls <= self.allowance and pulls <= MOST_SINGLES)
-
     cdef double add(
         self, Py_ssize_t arm, int64_t pulled, int64_t pulls, double total, Histograms tally
     ) except? -1 nogil:
         """Add to `total` the next rewards of an arm that has been pulled so often."""
         cdef double reward
-        if not self.is_single(pulled, pulls):
+        cdef bint early = pulled + pulls <= self.allowance and pulls <= MOST_SINGLES
+        if pulls > max(self.costliest, 1) and not early:
             return total + self.sum_of(arm, pulls, tally)
         for _ in range(pulls):
             reward = self.sum_of(arm, 1, None)
@@ -127,18 +123,25 @@ def packed(table):
     return words
 
 
+cdef inline double rare_outcomes(const Path* path) noexcept nogil:
+    """How many trials of a pull are expected to have the rarer outcome."""
+    return min(path.chance, 1 - path.chance) * path.trials
+
+
 @cython.final
 cdef class PathSource(Source):
-    """Rewards of 0 and 1: drawn with these chances, or else the `length` first of some `words`."""
+    """A bounded family's trials: drawn with these chances, or else the first of some `words`."""
 
-    def __init__(self, chances, bottoms, key, words=None, length=2**53):
+    def __init__(self, chances, bottoms, family, key, words=None, length=None):
         Source.__init__(self, bottoms, key)
         cdef cnp.ndarray array = checked(chances, cnp.NPY_DOUBLE, self.size), memo = None, kept
-        cdef int64_t width = 2
+        cdef const Family* kind = family_of(family)
+        cdef int64_t width = 2, trials = <int64_t>kind.trials
         cdef Path* path
         cdef Py_ssize_t arm
         if words is None:
-            while 2 * width * self.size <= KEPT_WORDS:
+            length = min(2**53, MOST_TRIALS // trials)
+            while trials == 1 and 2 * width * self.size <= KEPT_WORDS:
                 width *= 2
             kept = np.empty(2 * width * self.size, np.uint64)
             memo = np.empty(2 + (2 << MEMO_POWER), np.uint64)
@@ -146,21 +149,23 @@ cdef class PathSource(Source):
         else:
             width = length // 64 + 1
             kept = checked(words, cnp.NPY_UINT64, 2 * width * self.size)
-        self.length, self.buffers = length, [kept, memo]
+        self.length, self.buffers, self.counts_values = length, [kept, memo], trials == 1
+        self.low, self.high = kind.low, kind.high / trials
         self.paths = <Path*>zeroed(self.size, sizeof(Path))
         self.streak_ends = <int64_t*>zeroed(self.size, sizeof(int64_t))
         for arm in range(self.size):
             path = &self.paths[arm]
             path.words = <Word*>cnp.PyArray_DATA(kept) + arm * width
             path.key, path.chance = self.streams[arm], (<double*>cnp.PyArray_DATA(array))[arm]
-            path.mask, path.flat_total = width - 1, -1
+            path.mask, path.flat_total, path.trials = width - 1, -1, trials
+            path.flat, path.grain = FLAT if trials == 1 else 0, 64 if trials == 1 else 1
             if words is None:
                 path.memo = <Memo*>cnp.PyArray_DATA(memo)
             else:
                 path.mask, path.made = -1, width
                 path.total = path.words[width - 1].before + ones(path.words[width - 1].bits)
-            self.highest = max(self.highest, path.chance)
-            self.has_streaks |= 0 < min(path.chance, 1 - path.chance) <= RARE
+            self.highest = max(self.highest, path.chance * trials)
+            self.has_streaks |= 0 < rare_outcomes(path) <= RARE
 
     def __dealloc__(self):
         free(self.paths)
@@ -180,12 +185,18 @@ cdef class PathSource(Source):
         if end > self.length:
             with gil:
                 raise ran_out(arm, self.length)
+        if tally is not None and not self.counts_values:
+            for _ in range(pulls):
+                wins = <int64_t>self.add(arm, 0, 1, 0, None)
+                tally.add(arm, <double>wins, 1)
+                total += wins
+            return total
         wins = wins_at(path, end) - path.played.wins
         path.played = Point(end, path.played.wins + wins)
         if tally is not None:
-            tally.add(arm, 0, <double>(pulls - wins))
-            tally.add(arm, 1, <double>wins)
-        return total + wins
+            tally.add(arm, self.low, <double>(pulls - wins))
+            tally.add(arm, self.high, <double>wins)
+        return total + self.paid(Point(pulls, wins))
 
     cdef int64_t clearance(
         self, Py_ssize_t arm, double margin, double slope, int64_t most, int64_t* work
@@ -195,6 +206,7 @@ cdef class PathSource(Source):
         cdef Path* path = &self.paths[arm]
         cdef Point start = path.played
         cdef Search search
+        margin, slope = margin / (self.high - self.low), (slope - self.low) / (self.high - self.low)
         cdef double safe = margin * (1 - 1e-15) / slope if slope > 0 else INFINITY
         if margin > 0 and safe >= most - 1:
             return most
@@ -211,15 +223,18 @@ cdef class PathSource(Source):
     cdef Streak streak(self, Py_ssize_t arm, int64_t pulled) noexcept nogil:
         cdef Path* path = &self.paths[arm]
         cdef int64_t most
-        if min(path.chance, 1 - path.chance) > RARE:
+        if rare_outcomes(path) > RARE:
             return Source.streak(self, arm, pulled)
         if self.streak_ends[arm] <= path.played.pulls:
             most = min(4 * path.played.pulls + 1024, self.length)  # to look costs time
             self.streak_ends[arm] = next_change(path, path.played.pulls, path.chance > 0.5, most)
-        return Streak(<double>(self.streak_ends[arm] - path.played.pulls), path.chance > 0.5)
+        return Streak(
+            <double>(self.streak_ends[arm] - path.played.pulls),
+            self.high * path.trials if path.chance > 0.5 else self.low,
+        )
 
     def rewards(self, Py_ssize_t arm, int64_t start, int64_t n):
-        """Return n rewards of an unplayed arm, from the pull numbered `start`. For the tests."""
+        """Return an unplayed arm's successes in n pulls, from number `start`. For the tests."""
         return np.diff([wins_at(&self.paths[arm], start + i) for i in range(n + 1)])
 
 
@@ -227,110 +242,9 @@ cdef object ran_out(Py_ssize_t arm, int64_t length):
     return ValueError(f"table ran out: arm {arm} needs more than its {length} rewards")
 
 
-cdef struct Coin:
-    double chance  # of the rarer outcome
-    double spacing  # 1 / -log(1 - chance)
-    double wait  # trials before the next rare outcome
-    bint rare_success
-
-
-@cython.final
-cdef class CoinSource(Source):
-    """Binomial and two-point rewards. Short runs of trials skip from one rare
-    outcome to the next, whose waiting time has no memory; long ones are one binomial draw."""
-
-    cdef Family family
-    cdef Coin* coins
-
-    def __init__(self, chances, bottoms, family, key):
-        Source.__init__(self, bottoms, key)
-        cdef cnp.ndarray array = checked(chances, cnp.NPY_DOUBLE, self.size)
-        cdef const double* given = <double*>cnp.PyArray_DATA(array)
-        cdef Coin* coin
-        self.family = family_of(family)[0]
-        self.coins = <Coin*>zeroed(self.size, sizeof(Coin))
-        for arm in range(self.size):
-            coin = &self.coins[arm]
-            coin.chance, coin.rare_success = min(given[arm], 1 - given[arm]), given[arm] <= 0.5
-            coin.spacing = -1 / log1p(-coin.chance) if coin.chance > 1e-300 else INFINITY
-            coin.wait = self.next_wait(arm) if coin.spacing < INFINITY else INFINITY
-            self.has_streaks |= 0 < coin.chance * self.family.trials <= RARE
-
-    def __dealloc__(self):
-        free(self.coins)
-
-    cdef void expect_tally(self) noexcept:
-        if self.family.trials > 1:
-            self.longest = self.costliest = MOST_SINGLES
-
-    cdef inline double next_wait(self, Py_ssize_t arm) noexcept nogil:
-        cdef bitgen_t rng = for_numpy(&self.streams[arm])
-        return floor(random_standard_exponential(&rng) * self.coins[arm].spacing)
-
-    cdef inline double skip(self, Py_ssize_t arm, double trials) noexcept nogil:
-        cdef Coin* coin = &self.coins[arm]
-        cdef double rare = 0
-        while coin.wait < trials:
-            rare += 1
-            coin.wait += 1 + self.next_wait(arm)
-        coin.wait -= trials
-        return rare
-
-    cdef inline double count(self, Py_ssize_t arm, double trials) noexcept nogil:
-        cdef Coin* coin = &self.coins[arm]
-        cdef double rare = 0
-        if coin.chance <= RARE:  # `streak` may have told the wait, which must then come true
-            if coin.wait >= trials:
-                return self.skip(arm, trials)
-            rare, trials, coin.wait = 1, trials - coin.wait - 1, self.next_wait(arm)
-        trials = draw_count(&self.streams[arm], Count(trials * coin.chance, trials, coin.chance))
-        return rare + trials
-
-    cdef inline double paid(
-        self, Py_ssize_t arm, double trials, double rare, Histograms tally
-    ) except? -1 nogil:
-        cdef double wins = rare if self.coins[arm].rare_success else trials - rare
-        if tally is not None:
-            tally.add(arm, self.family.low, trials - wins)
-            tally.add(arm, self.family.high, wins)
-        if not self.family.stretched:
-            return wins
-        return wins * self.family.high + (trials - wins) * self.family.low
-
-    cdef double sum_of(self, Py_ssize_t arm, int64_t pulls, Histograms tally) except? -1 nogil:
-        cdef double trials = pulls * self.family.trials
-        if trials * self.coins[arm].chance <= FEW_OUTCOMES:
-            return self.paid(arm, trials, self.skip(arm, trials), tally)
-        return self.paid(arm, trials, self.count(arm, trials), tally)
-
-    cdef double add(
-        self, Py_ssize_t arm, int64_t pulled, int64_t pulls, double total, Histograms tally
-    ) except? -1 nogil:
-        cdef double trials = pulls * self.family.trials
-        cdef double each = self.family.trials * self.coins[arm].chance  # rare outcomes in a pull
-        if self.family.trials > 1 and tally is not None:  # its values are not only the two ends
-            for _ in range(pulls):
-                total = Source.add(self, arm, 0, 1, total, tally)
-            return total
-        if each > FEW_OUTCOMES:
-            return Source.add(self, arm, pulled, pulls, total, None)
-        if (pulled + pulls) * each <= self.allowance and pulls * each <= MOST_SINGLES:
-            return total + self.paid(arm, trials, self.skip(arm, trials), tally)
-        return total + self.sum_of(arm, pulls, tally)
-
-    cdef Streak streak(self, Py_ssize_t arm, int64_t pulled) noexcept nogil:
-        cdef const Coin* coin = &self.coins[arm]
-        if coin.chance * self.family.trials > RARE:
-            return Source.streak(self, arm, pulled)
-        return Streak(
-            floor(coin.wait / self.family.trials),
-            self.family.low if coin.rare_success else self.family.high,
-        )
-
-
 @cython.final
 cdef class FamilySource(Source):
-    """The unbounded families. A sum of rewards is one draw from a related member."""
+    """Rewards that have no path. A sum of them is one draw from a related member."""
 
     cdef Family family
     cdef cnp.ndarray mean_array
@@ -350,6 +264,8 @@ cdef class FamilySource(Source):
         cdef double mean = self.means[arm], shape = self.family.shape, n = <double>pulls
         if self.brownian:
             return n * mean + self.family.sigma * sqrt(n) * random_standard_normal(&rng)
+        if self.family.trials > 1:
+            return draw_binomial(&self.streams[arm], n * self.family.high, mean / self.family.high)
         if self.family.form == FORM_GAMMA:
             return mean * (random_standard_gamma(&rng, n * shape) / shape)
         if self.family.form == FORM_PASCAL:
@@ -392,10 +308,7 @@ cdef class TableSource(Source):
         Source.__init__(self, bottoms, 0)
         self.width = table.shape[1]
         self.table = checked(table, cnp.NPY_DOUBLE, self.size * self.width)
-        self.longest = 2.0 ** 12  # keeps a call short
-
-    cdef void expect_tally(self) noexcept:
-        self.costliest = <int64_t>self.longest
+        self.longest = MOST_TALLIED  # keeps a call short
 
     cdef double add(
         self, Py_ssize_t arm, int64_t pulled, int64_t pulls, double total, Histograms tally
@@ -424,10 +337,7 @@ cdef class EmpiricalSource(Source):
         self.value_array = checked(values, cnp.NPY_DOUBLE, -1)
         self.states = self.value_array.size
         self.tail_array = checked(tails, cnp.NPY_DOUBLE, self.size * self.states)
-        self.costliest = FEW_TRIALS * self.states
-
-    cdef bint is_single(self, int64_t pulled, int64_t pulls) noexcept nogil:
-        return pulls <= self.costliest or Source.is_single(self, pulled, pulls)
+        self.costliest, self.counts_values = FEW_TRIALS * self.states, True
 
     cdef double sum_of(self, Py_ssize_t arm, int64_t pulls, Histograms tally) except? -1 nogil:
         cdef const double* values = <double*>cnp.PyArray_DATA(self.value_array)
