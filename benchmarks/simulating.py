@@ -19,6 +19,11 @@ THREE_ARMS = [0.9, 0.5, 0.3]
 OWN = ["osub", "maillard", "switch", "epsilon_greedy"]
 SCHEDULES = [{"delay": 100}, {"batch": 100}, {"plays": 3}, {"delay": 100, "batch": 100, "plays": 3}]
 HORIZONS = {"1e6": 1e6, "1e9": 1e9, "1e12": 1e12}
+PATHS = {
+    "bounded": klucb.Bounded(low=-0.1, high=0.7),
+    "binomial, 2 trials": klucb.Binomial(trials=2),
+    "binomial, 100 trials": klucb.Binomial(trials=100),
+}
 LEAPING = {
     "KL-UCB": (klucb.KLUCB(10), TEN_ARMS),
     "IMED": (klucb.IMED(10), TEN_ARMS),
@@ -161,6 +166,10 @@ def among_ties(tools: Any, arms: int) -> Work:
 for _name, _pair in LEAPING.items():
     for _label, _horizon in HORIZONS.items():
         add(f"{_name}, {_label}", by_the_run, *_pair, _horizon)
+for _name, _family in PATHS.items():
+    _low, _high = _family.range
+    _problem = klucb.Arms(_low + (_high - _low) * np.array(TEN_ARMS), family=_family)
+    add(f"{_name}, 1e12", by_the_run, klucb.KLUCB(10, family=_family), _problem, 1e12)
 add("KL-UCB, 1e5", by_the_run, klucb.KLUCB(10), TEN_ARMS, 1e5, 100)
 add("KL-UCB+, 1e12", by_the_run, klucb.KLUCBPlus(10), TEN_ARMS, 1e12)
 add(

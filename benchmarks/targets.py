@@ -6,7 +6,7 @@ import klucb
 from benchmarks import frameworks, serving, tables  # noqa: F401 (they add their cases)
 from benchmarks.cases import ALPHAS, FAMILIES, POLICIES
 from benchmarks.selecting import FEW, MANY, STATES, VARIANTS, label
-from benchmarks.simulating import HORIZONS, LEAPING, OWN, SCHEDULES, named
+from benchmarks.simulating import HORIZONS, LEAPING, OWN, PATHS, SCHEDULES, named
 from tests.regions import REGIONS
 
 
@@ -75,6 +75,7 @@ RATIOS = [
     Ratio("SMPyBandits, 2,000 rounds", "simulate"),
     Ratio("KL-UCB, 1e12", "baseline loop", most=1000),
     Ratio("KL-UCB+, 1e12", "baseline loop", most=1500),
+    *(Ratio(f"{name}, 1e12", "KL-UCB, 1e12", most=2 if name == "bounded" else 5) for name in PATHS),
     Ratio("uniform means, 1e9", "baseline loop", most=1500),
     Ratio("two best arms, 1e9", "baseline loop", most=40_000),
     Ratio("baseline loop, equal best", "simulate, equal best", 100),

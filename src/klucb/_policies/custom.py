@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import copy
-import functools
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -17,8 +16,8 @@ from klucb._policies.base import L, Policy, built_in
 from klucb._policies.engines.base import Engine
 from klucb._policies.engines.custom import CustomEngine
 from klucb._support.state import State, field
+from klucb._usercode import sending
 from klucb._usercode.jitted import compiled_select, compiled_update, is_jitted
-from klucb._usercode.sending import compiled_with, original, recompiled_otherwise, token_of
 from klucb.families import Family, _from_state, _resolve
 
 _TRIAL_ROUNDS = 500
@@ -141,7 +140,7 @@ class Rules:
             for compile_, function in ((compiled_select, select), (compiled_update, update))
         ]
         self.select_at, self.update_at = (code.address if code else 0 for code in self._compiled)
-        self._globals = compiled_with(*filter(is_jitted, (select, update)))
+        self._globals = sending.compiled_with(*filter(is_jitted, (select, update)))
         self.calls_python = not self.select_at or (update is not None and not self.update_at)
 
     def engine(self, *common: Any) -> CustomEngine:
@@ -164,7 +163,9 @@ class Rules:
 
     def __reduce__(self) -> tuple[Any, ...]:
         saved = {"select": self.select, "update": self.update, "state": self.state}
-        saved["tokens"] = [token_of(x) if is_jitted(x) else "" for x in (self.select, self.update)]
+        saved["tokens"] = [
+            sending.token_of(x) if is_jitted(x) else "" for x in (self.select, self.update)
+        ]
         saved["globals"] = self._globals
         # A short trial shows a global that changed before klucb first saw the machine code, unless
         # the functions have chance of their own.
@@ -205,19 +206,11 @@ def _check_function(name: str, function: Any, arguments: str) -> None:
 
 def from_pickled(saved: dict[str, Any], size: int, family: Family) -> Rules:
     """Rebuild rules from the dict that their pickle holds."""
-    select, update = map(original, saved["tokens"], (saved["select"], saved["update"]))
+    select, update = map(sending.original, saved["tokens"], (saved["select"], saved["update"]))
     size, trial = saved.get("trial", (size, None))
     rules = Rules(select, update, saved["state"], size, family)
-    fault = recompiled_otherwise(saved.get("globals", {}), select, update)
+    fault = sending.recompiled_otherwise(saved.get("globals", {}), select, update)
     if not fault and (trial is None or rules._trial() == trial):
         return rules
-    # To raise while a task is unpickled would break a whole pool of processes.
-    refuse = functools.partial(_refuse, fault or f"other choices from {rules!r}")
+    refuse = sending.refusal("select and update", fault or f"other choices from {rules!r}")
     return Rules(refuse, refuse, saved["state"], size, family)
-
-
-def _refuse(fault: str, *arguments: Any) -> int:
-    raise ValueError(
-        "select and update must compile to the same functions after pickling, so no global that "
-        f"they read may have changed, got {fault}"
-    )

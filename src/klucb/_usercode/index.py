@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import copy
 import ctypes
-import functools
 import math
 from typing import Any
 
 from klucb._arguments.errors import shown
 from klucb._arguments.numbers import real
+from klucb._usercode import sending
 from klucb._usercode.jitted import compiled, is_jitted, portable
-from klucb._usercode.sending import compiled_with, original, recompiled_otherwise, token_of
 
 Point = tuple[float, float, float]  # a sum, a count and t
 # Sums, counts and rounds of every size, about 1.4 times apart.
@@ -41,7 +40,7 @@ class IndexFunction:
             self._library = library._name
         elif is_jitted(index):
             self._call, self._loop = compiled(index)
-            self.loop, self._globals = self._loop.address, compiled_with(index)
+            self.loop, self._globals = self._loop.address, sending.compiled_with(index)
 
     def __call__(self, total: float, count: float, t: float) -> float:
         value = self._call(total, count, t)
@@ -73,7 +72,11 @@ class IndexFunction:
             # that is NaN or random shows nothing.
             samples = {point: self._sample(point) for point in _SAMPLES}
             samples = {point: x for point, x in samples.items() if x == self._sample(point)}
-            checks = {"samples": samples, "globals": self._globals, "token": token_of(self.given)}
+            checks = {
+                "samples": samples,
+                "globals": self._globals,
+                "token": sending.token_of(self.given),
+            }
             return {"function": portable(self.given), **checks}
         if not self.scalar:
             return {"function": self.given}
@@ -112,18 +115,10 @@ def from_pickled(saved: dict[str, Any]) -> IndexFunction:
     """Rebuild an index from the dict that its pickle holds."""
     if "library" in saved:
         return _from_library(saved["library"], saved["name"])
-    index = IndexFunction(original(saved.get("token", ""), saved["function"]))
-    fault = recompiled_otherwise(saved.get("globals", {}), index.given)
+    index = IndexFunction(sending.original(saved.get("token", ""), saved["function"]))
+    fault = sending.recompiled_otherwise(saved.get("globals", {}), index.given)
     for point, before in saved.get("samples", {}).items():
         # Under fastmath, another processor may round otherwise.
         if not (fault or math.isclose(now := index._sample(point), before, rel_tol=1e-9)):
             fault = f"{now!r} in place of {before!r} for {index.arguments(point)}"
-    # To raise while a task is unpickled would break a whole pool of processes.
-    return IndexFunction(functools.partial(_refuse, fault)) if fault else index
-
-
-def _refuse(fault: str, *point: float) -> float:
-    raise ValueError(
-        "index must compile to the same function after pickling, so no global that it reads may "
-        f"have changed, got {fault}"
-    )
+    return IndexFunction(sending.refusal("index", fault)) if fault else index

@@ -1,12 +1,13 @@
 """A user's code in another process, where it must do what it would have done at home."""
 
 import contextlib
+import functools
 import os
 import pickle
 import random
 import uuid
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -73,6 +74,18 @@ def compiled_with(*functions: Any) -> Values:
 def recompiled_otherwise(values: Values, *functions: Any) -> str | None:
     """Describe a global that differs. numba pickles source, with its globals' latest values."""
     return difference(compiled_with(*functions), values) if values else None
+
+
+def refusal(names: str, fault: str) -> Callable[..., Any]:
+    """Return a function that raises. To raise while a task is unpickled would break a pool."""
+    return functools.partial(_refuse, names, fault)
+
+
+def _refuse(names: str, fault: str, *arguments: Any) -> None:
+    raise ValueError(
+        f"{names} must compile to the same function after pickling, so no global that is read may "
+        f"have changed, got {fault}"
+    )
 
 
 def token_of(function: Any) -> str:
