@@ -204,3 +204,16 @@ def test_lucb_follows_its_definition(threshold, rng):
     assert policy.done
     assert policy.best == order[:2] == [0, 2]
     assert policy.select() in policy.best
+
+
+@pytest.mark.parametrize("top", [0.1, 0.7, -0.3, 1e-5])
+@pytest.mark.parametrize("nonparametric", [False, True])
+def test_arms_that_always_paid_an_inexact_top_are_level(top, nonparametric):
+    family = klucb.Bounded(low=top - 1, high=top)
+    counts = [1, 2, 3, 6, 7, 100, 1001]
+    policy = klucb.IMED(7, family=family, nonparametric=nonparametric, ties="first")
+    policy.update_many(np.repeat(range(7), counts), [top] * sum(counts))
+    assert policy.indices().tolist() == [math.log(count) for count in counts]
+    policy = klucb.IMED(2, family=family, nonparametric=nonparametric, ties="first")
+    result = klucb.simulate(policy, klucb.Arms([top, top], family=family), 1000, runs=1)
+    assert result.pulls.tolist() == [[500, 500]]

@@ -83,7 +83,15 @@ cdef class Engine:
         self, Py_ssize_t arm, double total, double count, double t
     ) except? -1 nogil
 
+    cdef inline bint at_top(self, Py_ssize_t arm) noexcept nogil:
+        """Whether a sum is within one addition's rounding of all its rewards being the top. Any
+        lesser mean is infinitely far from that, so with a top such as 0.1 the rounding matters."""
+        cdef double top = self.counts[arm] * self.family.high
+        return self.family.stretched and self.sums[arm] >= top - 4.5e-16 * fabs(top)
+
     cdef inline double mean(self, Py_ssize_t arm) noexcept nogil:
+        if self.at_top(arm):
+            return self.family.high
         return clamp(&self.family, self.sums[arm] / self.counts[arm])
 
 

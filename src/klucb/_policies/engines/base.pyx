@@ -133,6 +133,8 @@ cdef class Engine:
         self.sums[arm] = total
         self.counts[arm] += pulls
         self.t += pulls
+        if self.at_top(arm):
+            self.sums[arm] = self.counts[arm] * self.family.high
 
     cdef double remembered(self, Awaited* arms) noexcept nogil:
         """Write the totals that it plays by, and return the round as they would have it."""
