@@ -29,7 +29,7 @@ def looking(tools: Any, periods: int) -> Work:
         test.observe(split, rng.binomial(counts, TEN_ARMS), counts)
 
     def work() -> None:
-        test.observe(split, rng.binomial(counts, TEN_ARMS), counts)
+        test.observe(split, rng.binomial(counts, TEN_ARMS), counts, replace=True)
         test.report()
 
     return work, 1
