@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from klucb._arguments.arrays import Floats, common_shape, doubles
 from klucb._arguments.errors import outside
 from klucb._arguments.labelled import by_row, paired
-from klucb._core.ball import solve_rows
+from klucb._core.ball import solve_plain
 from klucb._support.naming import public
 
 
@@ -146,6 +146,9 @@ def check_distribution(weights: Floats, values: Floats) -> None:
 def _solve(
     name: str, weights: ArrayLike, values: ArrayLike, target: ArrayLike, with_optimum: bool
 ) -> tuple[float | Floats, Any]:
+    solved: tuple[float | Floats, Any] | None
+    if solved := solve_plain(name == "mean", weights, values, target, with_optimum):
+        return solved
     weights, values = paired(weights, values, names=("weights", "values"))
     target = by_row(name, target, weights=weights, values=values)
     weights, values = doubles("weights", weights), doubles("values", values)
@@ -162,10 +165,9 @@ def _solve(
     )
     rows = [np.broadcast_to(a, (*shape, states)).reshape(-1, states) for a in (weights, values)]
     rows = [a if a.strides[1] == 8 or states == 1 else np.ascontiguousarray(a) for a in rows]
-    out = np.empty(math.prod(shape))
-    optimum = np.full((*shape, states), np.nan) if with_optimum else None
     targets = np.broadcast_to(target, shape).reshape(-1)
-    solve_rows(name == "mean", rows[0], rows[1], targets, out, optimum)
+    out, optimum = solve_plain(name == "mean", rows[0], rows[1], targets, with_optimum, True)
+    optimum = optimum.reshape(*shape, states) if with_optimum else None
     if np.isnan(out).any():
         check_distribution(weights, values)
         if name == "level" and (target < 0).any():

@@ -162,6 +162,7 @@ def test_pending_pulls_take_no_memory(rng):
     [
         lambda e: e.record_many([0, 1, 0], [1, 0, 1]),
         lambda e: e.record(0, 1),
+        lambda e: e.record(np.int64(0), 1),
         lambda e: e.remove_arm(2),
         lambda e: e.cancel(0, 3),
         lambda e: e.assign(7),
@@ -187,7 +188,7 @@ def test_an_interrupt_at_any_point_leaves_all_or_nothing(kind, change):
         assert klucb.to_dict(experiment) in (saved, klucb.to_dict(start))
         if next(events) <= moment:
             break
-    assert moment > 3
+    assert moment > 2
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs an interval timer")

@@ -35,6 +35,18 @@ def _index(value: Any, axis: int) -> Any:
     return value.axes[axis] if is_pandas(value) else None
 
 
+def _are_equal(index: Any, other: Any) -> bool:
+    return index is not None and other is not None and (index is other or index.equals(other))
+
+
+def without_labels(first: Any, second: Any) -> tuple[Any, Any] | None:
+    """Return the values of two pandas objects whose labels are equal, or else None."""
+    if type(first) is type(second) and is_pandas(first):
+        if all(map(_are_equal, first.axes, second.axes)):
+            return first.values, second.values
+    return None
+
+
 def labels_in(value: Any, axis: int = -1) -> list[Any] | None:
     """Return the labels of an axis, if the value has any."""
     if isinstance(value, Mapping):
@@ -132,6 +144,8 @@ def _aligned(name: str, value: Any, owner: str, model: Any, spare: int = 0) -> A
     if _is_xarray(value) and _is_xarray(model) and value.ndim and model.ndim:
         value = _laid_out(name, value, owner, model.dims, spare)
     for back in range(min(_axes(value), _axes(model) - spare), 0, -1):
+        if _are_equal(_index(value, -back), _index(model, -back - spare)):
+            continue
         whose = owner if back + spare == 1 else f"the rows of {owner}"
         value = in_order(name, value, whose, labels_in(model, -back - spare), -back)
     return value

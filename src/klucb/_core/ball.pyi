@@ -1,10 +1,10 @@
-from klucb._arguments.arrays import Floats
+from typing import Any
 
-def solve_rows(
+def solve_plain(
     inverse: bool,
-    weights: Floats,
-    values: Floats,
-    targets: Floats,
-    out: Floats,
-    optimum: Floats | None,
-) -> None: ...
+    weights: Any,
+    values: Any,
+    target: Any,
+    with_optimum: bool,
+    allows_nan: bool = False,
+) -> Any: ...

@@ -11,9 +11,11 @@ Honda and Takemura 2010.
 cimport numpy as cnp
 from libc.math cimport INFINITY, NAN, exp, expm1, fabs, frexp, isfinite, ldexp, log, log1p, sqrt
 
+from klucb._core.bandits cimport View
 from klucb._core.batch cimport raised_flags, restore_flags
+from klucb._core.columns cimport BLOCK, FLOAT64, Column, advanced, read_column
 from klucb._core.divergence cimport excess, log_ratio
-from klucb._core.operands cimport check_signals
+from klucb._core.operands cimport Room, check_signals, plain_view
 
 cnp.import_array()
 
@@ -261,35 +263,97 @@ cdef inline int raise_if(bint interrupted) except -1:
     return -interrupted  # the signal's handler has set the exception
 
 
-def solve_rows(
-    bint inverse,
-    cnp.ndarray weights,
-    cnp.ndarray values,
-    cnp.ndarray targets,
-    cnp.ndarray out,
-    cnp.ndarray optimum,
-):
-    """Solve for each row. Rows are contiguous doubles; `out` and `optimum` are wholly so."""
+cdef inline bint is_packed(const View* view) noexcept:
+    return view.number == FLOAT64 and view.strides[view.axes - 1] == sizeof(double) and not (
+        (<size_t>view.data | <size_t>view.strides[0]) % sizeof(double)
+    )
+
+
+cdef inline const double* row_of(
+    const View* view, bint packed, Py_ssize_t row, double* buffer
+) noexcept nogil:
+    cdef char* data = view.data + (row * view.strides[0] if view.axes == 2 else 0)
+    cdef int last = view.axes - 1
+    if not packed:
+        read_column(Column(data, view.strides[last], view.number), view.shape[last], buffer)
+    return <const double*>data if packed else buffer
+
+
+cdef bint solve_views(
+    bint inverse, const View* views, const bint* packed, Py_ssize_t rows, double* results,
+    double* q,
+) noexcept nogil:
+    """Solve for each row of weights, values and a target. Say whether a signal stopped that."""
+    cdef double buffers[2][BLOCK]
     cdef bint interrupted = False
-    cdef Py_ssize_t row, rows = cnp.PyArray_DIM(out, 0), states = cnp.PyArray_DIM(weights, 1)
-    cdef Py_ssize_t due = PATIENCE // states
+    cdef Py_ssize_t row, states = views[0].shape[views[0].axes - 1], due = PATIENCE // states
     cdef Distribution f = Distribution(NULL, NULL, states, -INFINITY, &interrupted)
-    cdef double* results = <double*>cnp.PyArray_DATA(out)
-    cdef double* q = NULL if optimum is None else <double*>cnp.PyArray_DATA(optimum)
-    cdef double target
+    cdef Column targets = Column(
+        views[2].data, views[2].strides[0] if views[2].axes else 0, views[2].number
+    )
+    cdef double target = 0
     cdef int flags = raised_flags()
-    with nogil:
-        for row in range(rows):
-            f.weights = <double*>cnp.PyArray_GETPTR1(weights, row)
-            f.values = <double*>cnp.PyArray_GETPTR1(values, row)
-            target = (<double*>cnp.PyArray_GETPTR1(targets, row))[0]
-            if inverse:
-                results[row] = ball_distance(f, target)
-            else:
-                results[row] = ball_max(f, target, q + row * f.size if q else NULL, NULL)
-            if row == due:
-                due += 1 + PATIENCE // states
-                if signalled(&interrupted):
-                    break
+    for row in range(rows):
+        f.weights = row_of(views, packed[0], row, buffers[0])
+        f.values = row_of(views + 1, packed[1], row, buffers[1])
+        read_column(advanced(targets, row), 1, &target)
+        if inverse:
+            results[row] = ball_distance(f, target)
+        else:
+            results[row] = ball_max(f, target, q + row * states if q else NULL, NULL)
+        if row == due:
+            due += 1 + PATIENCE // states
+            if signalled(&interrupted):
+                break
     restore_flags(flags)
+    return interrupted
+
+
+def solve_plain(bint inverse, weights, values, target, bint with_optimum, bint allows_nan=False):
+    """Return the results and the optima for plain arguments with at most one leading axis. For any
+    others, or a result of NaN that is not allowed, return None."""
+    cdef View views[3]
+    cdef Room rooms[3]
+    cdef bint packed[2]
+    cdef cnp.npy_intp shape[2]
+    cdef int i, batched = False
+    cdef double single = 0
+    cdef double* results = &single
+    cdef double* q = NULL
+    cdef bint interrupted
+    weights, values = plain_view(weights, views, rooms), plain_view(values, views + 1, rooms + 1)
+    target = plain_view(target, views + 2, rooms + 2)
+    if weights is None or values is None or target is None:
+        return None
+    if not (1 <= views[0].axes <= 2 and 1 <= views[1].axes <= 2 and views[2].axes <= 1):
+        return None
+    shape[0], shape[1] = 1, views[0].shape[views[0].axes - 1]
+    for i in range(3):
+        if views[i].axes == (2 if i < 2 else 1):
+            if batched and views[i].shape[0] != shape[0]:
+                return None
+            shape[0], batched = views[i].shape[0], True
+    for i in range(2):
+        packed[i] = is_packed(views + i)
+        if not 0 < shape[1] == views[i].shape[views[i].axes - 1]:
+            return None
+        if shape[1] > BLOCK and not packed[i]:
+            return None
+    out = optimum = None
+    if batched:
+        out = cnp.PyArray_EMPTY(1, shape, cnp.NPY_DOUBLE, False)
+        results = <double*>cnp.PyArray_DATA(out)
+    if with_optimum:
+        optimum = cnp.PyArray_EMPTY(1 + batched, shape + 1 - batched, cnp.NPY_DOUBLE, False)
+        q = <double*>cnp.PyArray_DATA(optimum)
+        cnp.PyArray_FillWithScalar(optimum, NAN)
+    if shape[0] * shape[1] <= BLOCK:
+        interrupted = solve_views(inverse, views, packed, shape[0], results, q)
+    else:
+        with nogil:
+            interrupted = solve_views(inverse, views, packed, shape[0], results, q)
     raise_if(interrupted)
+    for row in range(0 if allows_nan else shape[0]):
+        if results[row] != results[row]:
+            return None
+    return out if batched else single, optimum

@@ -20,12 +20,15 @@ cdef extern from "Python.h":
 
 
 cdef extern from "numpy/arrayscalars.h":
+    r"""
+    #define READ_SCALAR(value, number, kind) \
+        (PyArray_IsScalar(value, kind) && (*(number) = (double)PyArrayScalar_VAL(value, kind), 1))
+    #define read_scalar(value, number) \
+        (READ_SCALAR(value, number, Int64) || READ_SCALAR(value, number, Float) \
+         || READ_SCALAR(value, number, Int32) || READ_SCALAR(value, number, Bool) \
+         || READ_SCALAR(value, number, UInt8) || READ_SCALAR(value, number, UInt64))
     """
-    #define is_int64(value) PyArray_IsScalar(value, Int64)
-    #define int64_value(value) PyArrayScalar_VAL(value, Int64)
-    """
-    bint is_int64(object)
-    long long int64_value(object)
+    bint read_scalar(object value, double* number)  # of NumPy's commonest types
 
 
 cdef enum:
@@ -55,10 +58,8 @@ cdef inline bint plain_number(object value, double* number) noexcept:
         number[0] = <double>PyLong_AsLongLongAndOverflow(value, &overflow)
     elif PyFloat_Check(value):
         number[0] = PyFloat_AS_DOUBLE(value)
-    elif is_int64(value):
-        number[0] = <double>int64_value(value)
     else:
-        return False
+        return read_scalar(value, number)
     return not overflow
 
 
@@ -125,6 +126,24 @@ cdef inline bint has_shape(const View* view, int axes, const Py_ssize_t* shape) 
         if view.shape[axis] != shape[axis]:
             return False
     return view.axes == axes
+
+
+cdef inline bint as_column(object owner, const View* view, const View* like, Column* column):
+    """Say whether one stride takes a view through an array of the other's shape."""
+    column[0] = Column(view.data, 0, view.number)
+    if not view.axes:
+        return True
+    if view.axes == 1:
+        column.stride = view.strides[0]
+    elif cnp.PyArray_IS_C_CONTIGUOUS(<cnp.ndarray>owner):
+        column.stride = cnp.PyArray_ITEMSIZE(<cnp.ndarray>owner)
+    else:
+        return False
+    return has_shape(view, like.axes, like.shape)
+
+
+cdef inline Py_ssize_t size_of(const View* view) noexcept:
+    return cnp.PyArray_MultiplyList(<cnp.npy_intp*>view.shape, view.axes)
 
 
 cdef inline void extent(const View* view, char** low, char** high) noexcept:

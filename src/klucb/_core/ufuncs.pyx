@@ -17,8 +17,8 @@ from klucb._core.columns cimport BLOCK, FLOAT32, FLOAT64, Column, Number, advanc
 from klucb._core.divergence cimport divergence
 from klucb._core.family cimport Family, FamilyBase, family_of, holds, make_family
 from klucb._core.operands cimport (
-    BRIEF, Room, check_signals, column_of, has_shape, plain_family, plain_result, plain_view,
-    raise_pending, view_of,
+    BRIEF, Room, as_column, check_signals, column_of, plain_family, plain_result, plain_view,
+    raise_pending, size_of, view_of,
 )
 from klucb._core.solver cimport bernoulli_lower, bernoulli_upper, bound
 
@@ -236,20 +236,6 @@ cdef double integer(value, Operation operation, int position) except? -1:
         return real(NAMES[operation][position], value)
 
 
-cdef inline bint as_column(object owner, const View* view, const View* like, Column* column):
-    """Say whether one stride takes a view through an array of the other's shape."""
-    column[0] = Column(view.data, 0, view.number)
-    if not view.axes:
-        return True
-    if view.axes == 1:
-        column.stride = view.strides[0]
-    elif cnp.PyArray_IS_C_CONTIGUOUS(<cnp.ndarray>owner):
-        column.stride = cnp.PyArray_ITEMSIZE(<cnp.ndarray>owner)
-    else:
-        return False
-    return has_shape(view, like.axes, like.shape)
-
-
 cdef object call_plain(Operation operation, first, second, family, out, bint single):
     """Solve for plain arrays without NumPy's machinery, or else return None."""
     cdef const Family* form = plain_family(family)
@@ -263,12 +249,12 @@ cdef object call_plain(Operation operation, first, second, family, out, bint sin
     if not form or first is None or second is None:
         return None
     like = &views[views[1].axes > views[0].axes]
-    size = cnp.PyArray_MultiplyList(<cnp.npy_intp*>like.shape, like.axes)
+    size = size_of(like)
     if not (
-        like.axes
-        and as_column(first, views, like, inputs) and as_column(second, views + 1, like, inputs + 1)
+        as_column(first, views, like, inputs) and as_column(second, views + 1, like, inputs + 1)
     ):
         return None
+    cdef bint scalar = out is None and not like.axes
     out = plain_result(out, single, like, views, 2, size <= BLOCK)
     if out is None:
         return None
@@ -282,7 +268,7 @@ cdef object call_plain(Operation operation, first, second, family, out, bint sin
         with nogil:
             solve_or_raise(&formula, inputs, 2, result, size)
         raise_pending()
-    return out
+    return out[()] if scalar else out
 
 
 cdef object call_ufunc(Operation operation, first, second, family, out, threads, bint single):

@@ -161,6 +161,8 @@ class Experiment(Generic[AnyL]):
         >>> experiment.pending
         {'old': 1, 'new': 0}
         """
+        if self._batches.one_less(self._pending, arm, reward):
+            return
         arm, policy = plain_label("arm", arm), self._policy
         with self._handle.lock:
             self._check_pending("arm", arm, 1)

@@ -12,6 +12,7 @@ from klucb._arguments.labelled import ByArm, paired
 from klucb._arguments.numbers import probability
 from klucb._core.pairs import share_of_delta
 from klucb._core.ufuncs import lower_bound, upper_bound
+from klucb._experiment.anytime import plain_intervals
 from klucb._experiment.totals import Totals, check_squares, takes_squares
 from klucb._indices.totals import means_of
 from klucb._support.naming import public
@@ -70,6 +71,8 @@ def confidence_sequence(
     >>> bool(lower[1] > upper[0])
     False
     """
+    if squares is None and (plain := plain_intervals(sums, counts, None, delta, family)):
+        return plain[0], plain[1]
     family, given = _resolve(family), sums
     sums, counts = paired(sums, counts)
     arrays = {"sums": doubles("sums", sums), "counts": doubles("counts", counts)}
@@ -99,18 +102,14 @@ def own_intervals(
 def intervals(totals: Totals, arms: Any, delta: float, family: Family) -> tuple[Floats, Floats]:
     """Return the bounds, with `delta` shared among so many arms."""
     sums, counts, slack = totals
-    means, (low, high) = means_of(sums, counts, family), family.range
-    threshold = np.log(2 * arms) - math.log(probability("delta", delta))
-    with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
-        if high < math.inf:
-            threshold = threshold + 0.5 * np.log1p(counts * family._trials)
-        else:
-            threshold = threshold + np.log(np.maximum(counts, 1)) + np.log1p(counts)
-        level = threshold / counts
-    # Zeros say nothing of the mean in a family that cannot pay them.
-    unknown = (sums == 0) & ((counts == 0) | ((counts > 0) & family._positive))
-    lower = np.where(unknown, low, lower_bound(means, level, family=family))
-    upper = np.where(unknown, high, upper_bound(means, level, family=family))
+    low, high = family.range
+    if not (plain := plain_intervals(sums, counts, arms, delta, family)):
+        means, delta = means_of(sums, counts, family), probability("delta", delta)
+        upper_bound(means, 0.0, family=family)  # which refuses one that has overflowed
+        arrays = [np.array(x, float, order="C") for x in np.broadcast_arrays(sums, counts, arms)]
+        plain = plain_intervals(arrays[0], arrays[1], arrays[2], delta, family)
+        assert plain
+    lower, upper, level = plain
     if takes_squares(family) and slack.any():
         wins, width = totals.wins(family), high - low
         lower = np.where(slack > 0, low + width * _least_mean(wins, totals, level), lower)

@@ -24,11 +24,13 @@ from klucb._core.threshold cimport valid_threshold
 import numpy as np
 
 from klucb._arguments.arrays import is_single
+from klucb._arguments.labelled import without_labels
 from klucb._indices import general
 
 cnp.import_array()
 
 cdef View NO_VIEW = View(NULL, FLOAT64, 0, NULL, NULL)
+cdef Py_ssize_t ONE_ARM = 1
 cdef object ONE = 1, FLOAT = np.float32
 cdef tuple POSITIONS = tuple(np.arange(BLOCK, dtype=np.intp))
 cdef object Generator = None  # numpy.random is slow to import, so this waits for an `rng`
@@ -62,8 +64,9 @@ cdef inline tuple prepare(Call* call, sums, counts, t, alpha, c, family):
     if not (
         valid_threshold(&call.bandits.formula.threshold)
         and arrange(
-            &call.bandits, call.widest.axes, call.widest.shape, call.views[0], call.views[1],
-            call.views[2],
+            &call.bandits, max(call.widest.axes, 1),
+            call.widest.shape if call.widest.axes else &ONE_ARM,
+            call.views[0], call.views[1], call.views[2],
         )
         and call.bandits.arms
     ):
@@ -169,7 +172,7 @@ cdef object plain_select(sums, counts, t, alpha, c, family, rng):
         loan = Loan.__new__(Loan)
         loan.seed, dice.fetch, dice.owner = rng, fetch, <PyObject*>loan
     kept = prepare(&call, sums, counts, t, alpha, c, family)
-    if kept is None:
+    if kept is None or not call.widest.axes:
         return None
     if call.widest.axes > 1:
         winners = cnp.PyArray_EMPTY(
@@ -249,6 +252,8 @@ def index(sums, counts, t=None, *, alpha=0.0, c=0.0, family=None, out=None, thre
     indices = None
     if threads is ONE:
         indices = plain_index(sums, counts, t, alpha, c, family, out, single)
+        if indices is None and (bare := without_labels(sums, counts)):
+            indices = plain_index(bare[0], bare[1], t, alpha, c, family, out, single)
     if indices is None:
         indices = general.index(sums, counts, t, alpha, c, family, out, threads, single)
     return indices
@@ -301,6 +306,8 @@ def select(sums, counts, t=None, *, alpha=0.0, c=0.0, family=None, rng=None):
     array([1, 0])
     """
     winners = plain_select(sums, counts, t, alpha, c, family, rng)
+    if winners is None and (bare := without_labels(sums, counts)):
+        winners = plain_select(bare[0], bare[1], t, alpha, c, family, rng)
     if winners is None:
         sums, counts, t, alpha, c, family, rng = general.plain_arguments(
             sums, counts, t, alpha, c, family, rng

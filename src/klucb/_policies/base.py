@@ -10,9 +10,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from klucb._arguments.arrays import Floats, within
+from klucb._arguments.labelled import without_labels
 from klucb._arguments.labels import Label, arm_labels, labelled_rewards, plain_label
 from klucb._arguments.numbers import MOST_ROUNDS, generator_from, whole
 from klucb._indices.totals import arm_totals, means_of
@@ -256,6 +257,8 @@ class Policy(PolicyCore, Generic[AnyL]):
         >>> policy.sums
         array([2., 0.])
         """
+        if self._learn_plain(*without_labels(arms, rewards) or (arms, rewards)):
+            return
         labels, values = labelled_rewards(arms, rewards)
         if (
             self._overrides("update")
@@ -267,7 +270,9 @@ class Policy(PolicyCore, Generic[AnyL]):
             return
         within("rewards", values, self._engine.low, self._engine.high)
         with self._lock, self._on_a_copy(keep=True) if self._engine.may_fail else self._lock:
-            self._engine.learn_many(self._locate(labels), values)
+            if not self._learn_plain(labels, values, True):
+                for label in labels:
+                    self._position(label, "arms")  # which refuses the one that is unknown
 
     @contextlib.contextmanager
     def _on_a_copy(self, *, keep: bool) -> Iterator[Engine]:
@@ -281,12 +286,6 @@ class Policy(PolicyCore, Generic[AnyL]):
             finally:
                 if not kept:
                     self._install(labels, original)
-
-    def _locate(self, labels: list[Label]) -> NDArray[np.intp]:
-        try:
-            return np.fromiter(map(self._positions.__getitem__, labels), np.intp, len(labels))
-        except KeyError:
-            return np.array([self._position(label, "arms") for label in labels], np.intp)
 
     def add_arm(self, arm: Label) -> None:
         """Add an unplayed arm at the end of `arms`.
@@ -306,9 +305,8 @@ class Policy(PolicyCore, Generic[AnyL]):
         """
         arm = plain_label("arm", arm)
         with self._lock:
-            if arm in self._labels:
-                raise ValueError(f"arm must be a new label, got {arm!r}")
-            self._set_arms((*self._labels, arm))
+            self._check_arms_may_change(1)
+            self._add_later(arm)
 
     def remove_arm(self, arm: Label) -> None:
         """Forget an arm. `t` stays as it is.
@@ -330,14 +328,17 @@ class Policy(PolicyCore, Generic[AnyL]):
             position = self._position(arm)
             if len(self._labels) == 1:
                 raise ValueError(f"arm must not be the only one left, got {arm!r}")
+            self._check_arms_may_change(-1)
             self._set_arms(self._labels[:position] + self._labels[position + 1 :])
 
-    def _set_arms(self, labels: tuple[Label, ...]) -> None:
-        if self._arms_fixed and labels != self._labels:
+    def _check_arms_may_change(self, more: int) -> None:
+        if self._arms_fixed:
             raise RuntimeError(
                 "arms cannot be added or removed while the policy is choosing among them, got "
                 f"such a call from an index, a threshold or an override of {type(self).__name__}"
             )
+
+    def _set_arms(self, labels: tuple[Label, ...]) -> None:
         origins = [self._positions.get(label, -1) for label in labels]
         old, engine = self._engine, self._build(len(labels), self._generator)
         engine.removed = old.removed + old.size - (len(labels) - origins.count(-1))

@@ -4,10 +4,13 @@ import numpy as np
 
 cimport cython
 cimport numpy as cnp
-from cpython.dict cimport PyDict_GetItem, PyDict_Next, PyDict_SetItem
+from cpython.dict cimport PyDict_DelItem, PyDict_GetItem, PyDict_Next, PyDict_SetItem
 from cpython.exc cimport PyErr_CheckSignals
+from cpython.long cimport PyLong_CheckExact
 from cpython.object cimport PyObject
+from cpython.unicode cimport PyUnicode_CheckExact
 
+from klucb._core.operands cimport plain_number
 from klucb._policies.calls cimport PolicyCore
 from klucb._policies.engines.base cimport Awaited, Engine
 from klucb._policies.engines.planner cimport Planner
@@ -69,7 +72,7 @@ cdef class Batches:
         for arm in range(planner.engine.size):
             planner.pending[arm] = 0
         while PyDict_Next(pending, &entry, &label, &count):
-            place = PyDict_GetItem(self.policy._positions, <object>label)
+            place = PyDict_GetItem(self.policy.positions, <object>label)
             if place != NULL:
                 arm = <object>place
                 planner.pending[arm] = <object>count
@@ -96,14 +99,35 @@ cdef class Batches:
             PyDict_SetItem(pending, policy.labels[arm], <long long>planner.pending[arm] + 1)
             return [policy.labels[arm]]
 
+    def one_less(self, pending, arm, reward):
+        """Settle one pull and return True, if that needs no lock and nothing is amiss."""
+        cdef PolicyCore policy = self.policy
+        cdef Engine engine
+        cdef PyObject* count
+        cdef PyObject* place
+        cdef double value = 0
+        if self.derived or "update" in self.attributes or not plain_number(reward, &value):
+            return False
+        with cython.critical_section(policy._lock):
+            if not (policy.unattended() and (PyLong_CheckExact(arm) or PyUnicode_CheckExact(arm))):
+                return False
+            engine = policy.installed
+            count, place = PyDict_GetItem(pending, arm), PyDict_GetItem(policy.positions, arm)
+            if count == NULL or place == NULL or not engine.low <= value <= engine.high:
+                return False
+            left = <object>count - 1
+            engine.learn(<object>place, value)
+            PyDict_SetItem(pending, arm, left) if left else PyDict_DelItem(pending, arm)
+            return True
+
     def plan(self, pending, Py_ssize_t n, bint searching=False):
         """Return the positions of n more pulls. The caller holds the policy's lock.
 
         If `searching`, these and `one_more`'s are planned as if a search had not stopped.
         """
         policy = self.policy
-        if self.planner is None or self.planner.engine is not self.policy.installed:
-            self.planner = Planner(policy.installed, policy._stand_in)
+        if self.planner is None or self.planner.engine is not self.policy.engine():
+            self.planner = Planner(self.policy.engine(), policy._stand_in)
         self.planner.searching = searching
         if not self.selects_in_python():
             with policy._drawing():

@@ -12,7 +12,10 @@ cdef class Lock:
 cdef class PolicyCore:
     cdef Engine installed
     cdef tuple labels
-    cdef readonly dict _positions
+    cdef dict positions
+    cdef bint numbered  # each label is its position
+    cdef Engine outgrown  # while arms have been added that no engine has yet, the last engine
+    cdef dict newcomers  # those arms' labels, as keys
     cdef readonly Lock _lock
     cdef public object _generator_lock  # None unless the caller holds the generator too
     cdef readonly dict _updating  # see overrides.py
@@ -27,3 +30,4 @@ cdef class PolicyCore:
 
     cdef inline Py_ssize_t locate(self, arm, name) except -1
     cdef inline int learn(self, Engine engine, arm, double reward) except -1
+    cdef bint locate_all(self, arms, Py_ssize_t* positions, Py_ssize_t n) except -1

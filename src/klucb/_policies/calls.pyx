@@ -3,23 +3,21 @@
 
 cimport cython
 cimport numpy as cnp
-from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_Check
 from cpython.long cimport PyLong_CheckExact
 from cpython.unicode cimport PyUnicode_CheckExact
 
+from klucb._core.bandits cimport View
+from klucb._core.columns cimport BLOCK, Column, advanced, read_column
+from klucb._core.operands cimport Room, is_list, plain_number, plain_view
 from klucb._policies.engines.base cimport Engine, checked
 
 import threading
-
-import numpy as np
 
 from klucb._arguments.errors import outside
 from klucb._arguments.labels import label_list, plain_label, unknown_arm
 from klucb._arguments.numbers import real
 
 cnp.import_array()
-
-cdef object TRUE = np.True_, FALSE = np.False_
 
 
 class NoArmsError(TypeError, AttributeError):
@@ -52,16 +50,41 @@ cdef class PolicyCore:
     """The base of `klucb.Policy`."""
 
     def __cinit__(self):
-        self._lock, self._updating = Lock(), {}
+        self._lock, self._updating, self.newcomers = Lock(), {}, {}
 
     def _install(self, tuple labels, Engine engine not None):
         if len(labels) != engine.size:
             raise ValueError(f"expected {engine.size} labels, got {len(labels)}")
-        positions = {label: position for position, label in enumerate(labels)}
+        positions, numbered = self.positions, self.numbered
+        if labels is not self.labels:
+            positions = {label: position for position, label in enumerate(labels)}
+            numbered = labels == tuple(range(len(labels)))
         with self._lock, cython.critical_section(self):
-            self.labels, self._positions, self.installed = labels, positions, engine
+            self.labels, self.positions, self.numbered = labels, positions, numbered
+            self.installed, self.outgrown = engine, None
+            self.newcomers.clear()
+
+    def _add_later(self, arm):
+        """Add an arm, but build no engine for it until one is needed. The caller holds the lock."""
+        if not self.newcomers:
+            self.engine()  # which says why, if there are no arms
+        if arm in self.positions or arm in self.newcomers:
+            raise ValueError(f"arm must be a new label, got {arm!r}")
+        with cython.critical_section(self._lock):
+            self.newcomers[arm] = None
+            if self.installed is not None:
+                self.outgrown, self.installed = self.installed, None
 
     cdef Engine engine(self):
+        if self.newcomers:
+            with self._lock:
+                if self.installed is None:
+                    self.installed = self.outgrown
+                    try:
+                        self._set_arms((*self.labels, *self.newcomers))
+                    finally:
+                        if self.newcomers:  # it was interrupted
+                            self.installed = None
         if self.installed is None:
             raise NoArmsError(
                 f"{type(self).__name__} has no arms: its __init__ must call super().__init__(arms)"
@@ -77,12 +100,17 @@ cdef class PolicyCore:
         self.engine()
         return self.labels
 
+    @property
+    def _positions(self):
+        self.engine()
+        return self.positions
+
     def _position(self, arm, name="arm"):
         self.engine()
         return self.locate(plain_label(name, arm), name)
 
     cdef inline Py_ssize_t locate(self, arm, name) except -1:
-        position = self._positions.get(arm)
+        position = self.positions.get(arm)
         if position is None:
             raise unknown_arm(name, arm, self.labels)
         return position
@@ -161,16 +189,8 @@ cdef class PolicyCore:
         >>> policy.counts
         array([1., 0.])
         """
-        cdef double value
-        if PyFloat_Check(reward):
-            value = PyFloat_AS_DOUBLE(reward)
-        elif reward is True or reward is TRUE:
-            value = 1
-        elif reward is False or reward is FALSE:
-            value = 0
-        elif PyLong_CheckExact(reward) and 0 <= reward <= 1:
-            value = reward
-        else:
+        cdef double value = 0
+        if not plain_number(reward, &value):
             value = real("reward", reward)
         if not (PyLong_CheckExact(arm) or PyUnicode_CheckExact(arm)):
             arm = plain_label("arm", arm)
@@ -186,3 +206,58 @@ cdef class PolicyCore:
         if not engine.low <= reward <= engine.high:
             raise outside("reward", reward, engine.low, engine.high)
         return engine.learn(position, reward)
+
+    cdef bint locate_all(self, arms, Py_ssize_t* positions, Py_ssize_t n) except -1:
+        """Say whether these are n known labels, in a list or an array of integers."""
+        cdef cnp.ndarray numbers
+        cdef Py_ssize_t i
+        if cnp.PyArray_CheckExact(arms) and cnp.PyArray_NDIM(arms) == 1 and len(arms) == n:
+            if self.numbered and cnp.PyArray_ISSIGNED(arms):
+                numbers = checked(arms, cnp.NPY_INT64, n)
+                for i in range(n):
+                    if <cnp.npy_uint64>self.installed.size <= (<cnp.npy_uint64*>numbers.data)[i]:
+                        return False
+                    positions[i] = (<cnp.npy_int64*>numbers.data)[i]
+                return True
+            if cnp.PyArray_ISINTEGER(arms) or cnp.PyArray_TYPE(arms) == cnp.NPY_UNICODE:
+                arms = arms.tolist()
+        if not (is_list(arms) and len(arms) == n):
+            return False
+        for i in range(n):
+            arm = arms[i]
+            if not (PyLong_CheckExact(arm) or PyUnicode_CheckExact(arm)):
+                return False
+            if (position := self.positions.get(arm)) is None:
+                return False
+            positions[i] = position
+        return True
+
+    def _learn_plain(self, arms, rewards, bint vetted=False):
+        """Record plain labels and rewards, and return True; or if they are not all plain and valid,
+        change nothing. If `vetted`, the caller has seen to any code of a user's."""
+        cdef View view
+        cdef Room room
+        cdef Engine engine
+        cdef cnp.npy_intp i, n
+        if not vetted and (type(self) is not self._kind or "update" in self.__dict__):
+            return False
+        if (rewards := plain_view(rewards, &view, &room)) is None or view.axes != 1:
+            return False
+        n = view.shape[0]
+        cdef cnp.ndarray values = cnp.PyArray_EMPTY(1, &n, cnp.NPY_DOUBLE, False)
+        cdef cnp.ndarray positions = cnp.PyArray_EMPTY(1, &n, cnp.NPY_INTP, False)
+        cdef double* paid = <double*>values.data
+        cdef Column column = Column(view.data, view.strides[0], view.number)
+        for i in range(0, n, BLOCK):
+            read_column(advanced(column, i), <int>min(n - i, BLOCK), paid + i)
+        with self._lock:
+            engine = self.engine()
+            if engine.may_fail and not vetted:
+                return False
+            if not self.locate_all(arms, <Py_ssize_t*>positions.data, n):
+                return False
+            for i in range(n):
+                if not engine.low <= paid[i] <= engine.high:
+                    return False
+            engine.learn_many(positions, values)
+        return True

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterable
 from typing import Any, Literal
@@ -118,24 +119,35 @@ class GLRKLUCB(Recent[L]):
         if len(recent) != engine.size:
             raise ValueError(f"recent must have {engine.size} entries, got {len(recent)}")
         engine.import_changes(changes)
-        for arm, saved in enumerate(recent):
-            start = whole("start", field(saved, "start", int), 0, played)
-            total = float(field(saved, "sum", int, float))
-            sides = [self._side(field(saved, name, dict), total) for name in _SIDES]
-            first, second = (counts.sum() for counts, _ in sides)
-            if first != second or first > min(engine.count_array[arm], played - start):
-                raise ValueError(f"recent must agree with counts and t, unlike arm {arm}'s")
-            engine.import_arm(arm, start, total, sides)
+        each = {"start": [field(saved, "start", int) for saved in recent]}
+        each["sum"] = [field(saved, "sum", int, float) for saved in recent]
+        starts = numbers(each, "start", None, 0, played)
+        totals = numbers(each, "sum", None, -math.inf, math.inf)
+        sides = [self._sides([field(x, name, dict) for x in recent], totals) for name in _SIDES]
+        first, second = (np.bincount(arms, counts, engine.size) for arms, counts, _ in sides)
+        wrong = (first != second) | (first > np.minimum(engine.count_array, played - starts))
+        if wrong.any():
+            raise ValueError(f"recent must agree with counts and t, unlike arm {wrong.argmax()}'s")
+        engine.import_arms(starts, totals, first, sides)
 
-    def _side(self, saved: State, total: float) -> tuple[Floats, Floats]:
-        counts = numbers(saved, "counts", None, 1, MOST_ROUNDS)
-        sums = numbers(saved, "sums", counts.size, -math.inf, math.inf)
-        if counts.size:
-            self._checked_totals([*sums, total], [*counts, counts.sum()], range(counts.size + 1))
-        scale = np.abs(sums).sum() + counts.sum() * self._spread()
-        if (counts % 1).any() or not abs(sums.sum() - total) <= 1e-6 * scale:
+    def _sides(self, saved: list[State], totals: Floats) -> tuple[Any, Floats, Floats]:
+        """Return the arm, the count and the sum of each stretch on one side of every arm."""
+        lists = {name: [field(side, name, list) for side in saved] for name in ("counts", "sums")}
+        if (sizes := list(map(len, lists["counts"]))) != list(map(len, lists["sums"])):
+            raise ValueError("recent must have as many sums as counts")
+        joined = {name: list(itertools.chain(*parts)) for name, parts in lists.items()}
+        counts = numbers(joined, "counts", None, 1, MOST_ROUNDS)
+        sums = numbers(joined, "sums", None, -math.inf, math.inf)
+        arms = np.repeat(np.arange(totals.size), sizes)
+        pulls, paid, size = (np.bincount(arms, x, totals.size) for x in (counts, sums, abs(sums)))
+        parts = np.append(sums, totals[pulls > 0]), np.append(counts, pulls[pulls > 0])
+        self._checked_totals(*parts, range(parts[0].size))
+        wrong = ~(abs(paid - totals) <= 1e-6 * (size + pulls * self._spread()))
+        wrong[arms[counts % 1 != 0]] = True
+        if wrong.any():
+            total = float(totals[wrong][0])
             raise ValueError(f"recent must hold whole counts, and sums that add up to {total!r}")
-        return counts, sums
+        return arms, counts, sums
 
     def _spread(self) -> float:
         """Return the size of rewards that may have cancelled in a sum."""

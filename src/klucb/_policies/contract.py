@@ -5,7 +5,7 @@ The simulator, experiments, replay, storage and the adapters use only this modul
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -92,11 +92,6 @@ class Handle:
     def planner(self, engine: Engine) -> Planner:
         """Return the same for a `fresh_engine`, by position."""
         return Planner(engine, self._policy._stand_in)
-
-    def add_arms(self, labels: Iterable[Label]) -> None:
-        """Add several new arms for the cost of one."""
-        with self.lock:
-            self._policy._set_arms((*self._policy._labels, *labels))
 
     def fresh_engine(self, generator: np.random.BitGenerator, *, adopt: bool) -> Engine:
         """Return an unplayed engine that plays as the policy does, unless that is `overridden`.

@@ -116,13 +116,14 @@ class CustomPolicy(Policy[L]):
         if engine.state is not None:
             engine.state[...] = field(memory, "state", type(engine.state))
 
-    def _rearrange(self, memory: State, origins: list[int]) -> State:
-        if memory["state"] is not None:
+    def _check_arms_may_change(self, more: int) -> None:
+        super()._check_arms_may_change(more)
+        if self._settings["select"].state is not None:
+            size = len(self._labels)
             raise ValueError(
                 "arms cannot be added to or removed from a CustomPolicy with a state, which may "
-                f"know them by position, got {len(origins)} arms in place of {len(self._labels)}"
+                f"know them by position, got {size + more} arms in place of {size}"
             )
-        return memory
 
 
 class Rules:

@@ -160,10 +160,10 @@ class KLUCB(bandit.base.Policy):
         self.__dict__.update(state)
 
     def _admit(self, arms: list[Label]) -> None:
-        handle = Handle(self._policy)
-        known = handle.positions
-        if fresh := [arm for arm in dict.fromkeys(arms) if arm not in known]:
-            handle.add_arms(fresh)
+        known = Handle(self._policy).positions
+        for arm in dict.fromkeys(arms):
+            if arm not in known:
+                self._policy.add_arm(arm)
 
     def _pull(self, arm_ids: Iterable[Label]) -> Label:
         arms = label_list("arm_ids", arm_ids)

@@ -1,7 +1,5 @@
 """GLR-klUCB (Besson, Kaufmann, Maillard and Seznec 2022), with the exact test in every round."""
 
-import numpy as np
-
 cimport cython
 cimport numpy as cnp
 from libc.float cimport DBL_MAX
@@ -174,17 +172,20 @@ cdef class ChangeEngine(RecentEngine):
             ))
         return <int64_t>self.watches[arm].start, self.watches[arm].total, sides
 
-    def import_arm(self, Py_ssize_t arm, double start, double total, sides):
-        """Give an unplayed arm what `export_arm` returned."""
+    def import_arms(self, starts, totals, weights, sides):
+        """Give unplayed arms their restarts, their recent totals, and for each side, the arm, the
+        count and the total of every stretch."""
         cdef Side* side
-        for k, (counts, totals) in enumerate(sides):
-            side = &self.watches[arm].sides[<int>k]
-            for count, part in zip(counts, totals, strict=True):
+        cdef Py_ssize_t arm
+        for k, columns in enumerate(sides):
+            for arm, count, part in zip(*(column.tolist() for column in columns)):
+                side = &self.watches[arm].sides[<int>k]
                 make_room(side)
                 side.stretches[side.size] = Stretch(count, part, 0)
                 side.size += 1
-        self.watches[arm].start, self.watches[arm].ceiling = start, INFINITY
-        self.set_recent(arm, total, np.sum(sides[0][0]))
+        for arm in range(self.size):
+            self.watches[arm].start, self.watches[arm].ceiling = starts[arm], INFINITY
+            self.set_recent(arm, totals[arm], weights[arm])
 
     def import_changes(self, changes):
         """Take these for the rounds in which it has restarted."""

@@ -1,6 +1,7 @@
 from libc.stdint cimport int64_t, uint64_t
 
 from klucb._core.streams cimport Stream
+from klucb._simulation.rewards.bits cimport lowest, ones
 
 
 cdef extern from *:
@@ -70,5 +71,13 @@ cdef void make_words(Path* path, int64_t place) noexcept nogil
 cdef Point halfway(Path* path, Point start, Point end) noexcept nogil
 cdef uint64_t leaf_bits(Path* path, Point start, int64_t wins) noexcept nogil
 cdef Point stretch_of(Path* path, int64_t pulls, int64_t last, Point* end) noexcept nogil
-cdef int64_t wins_at(Path* path, int64_t pulls) noexcept nogil
+cdef int64_t drawn_wins(Path* path, int64_t pulls) noexcept nogil
 cdef int64_t next_change(Path* path, int64_t pulls, bint usual, int64_t most) noexcept nogil
+
+
+cdef inline int64_t wins_at(Path* path, int64_t pulls) noexcept nogil:
+    """The successes in the first so many pulls."""
+    if pulls >= path.flat and path.memo != NULL:
+        return drawn_wins(path, pulls)
+    cdef Word word = flat_word(path, pulls >> 6)
+    return word.before + ones(word.bits & lowest(pulls & 63))

@@ -8,7 +8,7 @@ from libc.math cimport floor, log1p
 from libc.string cimport memset
 
 from klucb._core.streams cimport next_word, uniform, word_at
-from klucb._simulation.rewards.bits cimport first_one, lowest, ones
+from klucb._simulation.rewards.bits cimport first_one
 from klucb._simulation.rewards.counts cimport draw_binomial, draw_half
 
 
@@ -134,14 +134,12 @@ cdef Point stretch_of(Path* path, int64_t pulls, int64_t last, Point* end) noexc
     return start
 
 
-cdef int64_t wins_at(Path* path, int64_t pulls) noexcept nogil:
-    """The successes in the first so many pulls."""
+cdef int64_t drawn_wins(Path* path, int64_t pulls) noexcept nogil:
+    """`wins_at` a point beyond `flat`."""
     cdef Point start, end, middle
     cdef Word word = path.leaf
     cdef int64_t later
-    if pulls < path.flat or path.memo == NULL:
-        word = flat_word(path, pulls >> 6)
-    elif pulls & -path.grain != path.leaf_start:
+    if pulls & -path.grain != path.leaf_start:
         start = stretch_of(path, pulls, pulls, &end)
         while end.pulls - start.pulls > path.grain:
             if start.pulls == pulls or start.wins == end.wins:
