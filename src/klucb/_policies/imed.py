@@ -152,8 +152,7 @@ class DMED(_MinimumDivergence[L]):
 
     def _recall(self, engine: Any, memory: State) -> None:
         super()._recall(engine, memory)
-        engine.lists[:] = numbers(memory, "lists", engine.size, 0, CURRENT).astype(int)
-        engine.refill()
+        engine.set_lists(numbers(memory, "lists", engine.size, 0, CURRENT).astype(int))
 
     def _rearrange(self, memory: State, origins: list[int]) -> State:
         lists = [*memory["lists"], CURRENT]

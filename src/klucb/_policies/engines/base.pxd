@@ -67,6 +67,9 @@ cdef class Engine:
     cdef Py_ssize_t choose(self) except -1 nogil
     cdef Py_ssize_t choose_among(self, const cnp.npy_intp* arms, Py_ssize_t n) except -1 nogil
     cdef Py_ssize_t best_among(self, const cnp.npy_intp* arms, Py_ssize_t n) noexcept nogil
+    cdef Py_ssize_t pick(
+        self, const cnp.npy_intp* arms, Py_ssize_t n, Py_ssize_t first, Py_ssize_t tied
+    ) noexcept nogil
     cdef int rank_top(self, cnp.npy_intp* slate, Py_ssize_t k) except -1 nogil
     cdef void shuffle(self, cnp.npy_intp* items, Py_ssize_t n) noexcept nogil
     cdef int learn(self, Py_ssize_t arm, double reward) except -1 nogil

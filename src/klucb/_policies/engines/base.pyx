@@ -81,17 +81,23 @@ cdef class Engine:
 
     cdef Py_ssize_t best_among(self, const cnp.npy_intp* arms, Py_ssize_t n) noexcept nogil:
         cdef double best = -INFINITY, value
-        cdef Py_ssize_t i, arm, rank, tied = 0, winner = arms[0] if arms else 0
+        cdef Py_ssize_t i, arm, tied = 0, winner = arms[0] if arms else 0
         for i in range(n):
             arm = arms[i] if arms else i
             value = self.scores[arm] = self.score(arm, best)
             if value > best:
                 best, tied, winner = value, 0, arm
             tied += value == best
-        rank = self.break_tie(tied)
+        return Engine.pick(self, arms, n, winner, tied)
+
+    cdef Py_ssize_t pick(
+        self, const cnp.npy_intp* arms, Py_ssize_t n, Py_ssize_t first, Py_ssize_t tied
+    ) noexcept nogil:
+        """Break the tie among so many arms, whose `scores` equal that of the first of them."""
+        cdef Py_ssize_t i, winner = first, rank = self.break_tie(tied)
         for i in range(n if rank else 0):
             winner = arms[i] if arms else i
-            rank -= self.scores[winner] == best
+            rank -= self.scores[winner] == self.scores[first]
             if rank < 0:
                 break
         return winner

@@ -3,7 +3,7 @@ from libc.math cimport INFINITY
 from klucb._policies.engines.base cimport Engine
 
 
-# An upper bound on an index while the clock is at most `until`.
+# An upper bound on an index while the clock is at most `until`. It is level before `since`.
 cdef struct Line:
     double value
     double slope
@@ -36,12 +36,16 @@ cdef enum:
     SEVERAL = -2
 
 
+cdef inline double extended(const Line* line, double clock) noexcept nogil:
+    return line.value + line.slope * (max(clock, line.since) - line.since)
+
+
 cdef inline double line_at(const Line* line, double clock) noexcept nogil:
-    return line.value + line.slope * (clock - line.since) if clock <= line.until else INFINITY
+    return extended(line, clock) if clock <= line.until else INFINITY
 
 
 cdef inline bint same_key(const Node* first, const Node* second) noexcept nogil:
-    return first.key[0] == second.key[0] and first.key[1] == second.key[1]
+    return (first.key[0] == second.key[0]) & (first.key[1] == second.key[1])
 
 
 cdef inline Line constant(double value) noexcept nogil:
@@ -56,7 +60,7 @@ cdef inline void widen(Line* bound, const Line* line) noexcept nogil:
 
 
 cdef class CeilingEngine(Engine):
-    cdef double clock  # never decreases; set by `prepare`
+    cdef double clock  # set by `prepare`. An idle arm's index never falls as it grows
     cdef double prepared  # the round that it was set for
     cdef int top  # the depth that has no parent
     cdef Py_ssize_t widths[MAX_DEPTH]
@@ -73,5 +77,12 @@ cdef class CeilingEngine(Engine):
     cdef double least_index(self, Py_ssize_t arm) noexcept nogil
     cdef void touch(self, Py_ssize_t arm) noexcept nogil
     cdef double exact(self, Py_ssize_t arm) noexcept nogil
-    cdef void visit(self, int depth, Py_ssize_t place) noexcept nogil
+    cdef void visit(self, int depth, Py_ssize_t place, bint tighten) noexcept nogil
     cdef int catch_up(self) except -1 nogil
+    cdef Py_ssize_t any_best(self, double least) noexcept nogil
+
+    cdef inline void set_key(self, Py_ssize_t arm) noexcept nogil:
+        """Equal totals can come from different histograms, unless there is only one reward."""
+        cdef bint alone = self.histograms is not None and self.counts[arm] > 1
+        self.nodes[0][arm].key[0] = <double>arm if alone else self.sums[arm]
+        self.nodes[0][arm].key[1] = -2 if alone else self.counts[arm]

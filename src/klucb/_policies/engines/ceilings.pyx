@@ -28,7 +28,7 @@ cdef inline Py_ssize_t end_of(CeilingEngine self, int depth, Py_ssize_t start) n
 
 cdef inline void gather(Line* bound, double* far, const Line* line, double horizon) noexcept nogil:
     widen(bound, line)
-    far[0] = max(far[0], line.value + line.slope * (horizon - line.since))
+    far[0] = max(far[0], extended(line, horizon))
 
 
 cdef inline void flatten(Line* bound, double far, double horizon) noexcept nogil:
@@ -46,23 +46,21 @@ cdef void merge(CeilingEngine self, int depth, Py_ssize_t place) noexcept nogil:
     cdef Node* node = &self.nodes[depth][place]
     cdef const Node* children = self.nodes[depth - 1]
     cdef const Line* lines = self.lines[depth - 1]
-    cdef Line whole = Line(-INFINITY, 0, self.clock, INFINITY), others = whole
+    cdef Line whole, others = Line(-INFINITY, 0, self.clock, INFINITY)
     cdef Py_ssize_t i, start = place * FAN, end = end_of(self, depth - 1, start), leader = start
     cdef Py_ssize_t twins = 0
-    cdef double before, horizon = (floor(CHORDS * self.clock) + 1) / CHORDS
-    cdef double far = -INFINITY, others_far = -INFINITY
+    cdef double highest = -INFINITY, horizon = (floor(CHORDS * self.clock) + 1) / CHORDS
+    cdef double far, others_far = -INFINITY, height
+    cdef bint twin
     for i in range(start, end):
-        before = whole.value
-        gather(&whole, &far, &lines[i], horizon)
-        if whole.value > before:
-            leader = i
+        height = extended(&lines[i], others.since)
+        leader, highest = i if height > highest else leader, max(highest, height)
     for i in range(start, end):
-        if same_key(&children[i], &children[leader]):
-            twins += children[i].twins
-            if depth > 1:
-                gather(&others, &others_far, &children[i].others, horizon)
-        else:
-            gather(&others, &others_far, &lines[i], horizon)
+        twin = same_key(&children[i], &children[leader])
+        twins += twin * children[i].twins
+        gather(&others, &others_far, &children[i].others if twin else &lines[i], horizon)
+    whole, far = others, others_far
+    gather(&whole, &far, &lines[leader], horizon)  # which serves for its twins too
     flatten(&whole, far, horizon)
     flatten(&others, others_far, horizon)
     node.key[0], node.key[1] = children[leader].key[0], children[leader].key[1]
@@ -93,10 +91,10 @@ cdef void search(CeilingEngine self, int depth, Py_ssize_t start) noexcept nogil
         heights[i] = line_at(&self.lines[depth][start + i], self.clock)
         highest = i if heights[i] > heights[highest] else highest
     if heights[highest] >= self.best:
-        self.visit(depth, start + highest)
+        self.visit(depth, start + highest, False)
     for i in range(n):
         if heights[i] >= self.best and i != highest:
-            self.visit(depth, start + i)
+            self.visit(depth, start + i, False)
 
 
 cdef inline void record(
@@ -184,10 +182,12 @@ cdef class CeilingEngine(Engine):
         self.leaders = <Entry*>self.allocate(self.size, sizeof(Entry))
         for arm in range(self.size):
             self.nodes[0][arm].champion, self.nodes[0][arm].twins = arm, 1
+            self.nodes[0][arm].others = constant(-INFINITY)
             self.touch(arm)
 
     cdef double solve(self, Py_ssize_t arm, Line* line) noexcept nogil:
-        """Return the arm's index, which is never NaN or -inf, and set its line and its key."""
+        """Return the arm's index, and set its line and its key. It is never NaN, and `rank_top`
+        needs it to be over -inf."""
         line[0] = constant(INFINITY)
         return INFINITY
 
@@ -219,11 +219,11 @@ cdef class CeilingEngine(Engine):
             return -INFINITY
         return self.exact(arm)
 
-    cdef void visit(self, int depth, Py_ssize_t place) noexcept nogil:
+    cdef void visit(self, int depth, Py_ssize_t place, bint tighten) noexcept nogil:
         """Record the arms under a node that reach the best index, and tighten its line."""
         cdef Node* node = &self.nodes[depth][place]
         cdef Line* line = &self.lines[depth][place]
-        cdef double index
+        cdef double index, before = self.best
         if not depth:
             record(self, 0, place, self.exact(place))
             return
@@ -237,7 +237,8 @@ cdef class CeilingEngine(Engine):
                 record(self, depth, place, index)
                 return
         search(self, depth - 1, place * FAN)
-        merge(self, depth, place)
+        if tighten or self.best == before:  # the node of the arm that is pulled will be rebuilt
+            merge(self, depth, place)
 
     cdef int catch_up(self) except -1 nogil:
         """Set the clock, and give each arm that has changed a new line."""
@@ -248,6 +249,15 @@ cdef class CeilingEngine(Engine):
             self.exact(self.changed)
         self.changed = self.runner_up = NONE
         return 0
+
+    cdef Py_ssize_t any_best(self, double least) noexcept nogil:
+        """An arm with the largest index if that is at least so much, or else NONE."""
+        CeilingEngine.catch_up(self)
+        self.best, self.leader_count = least, 0
+        search(self, self.top, 0)
+        if not self.leader_count:
+            return NONE
+        return self.nodes[self.leaders[0].depth][self.leaders[0].place].champion
 
     cdef Py_ssize_t choose(self) except -1 nogil:
         cdef Py_ssize_t arm

@@ -40,7 +40,7 @@ cdef class ChangeEngine(RecentEngine):
     cdef int64_t phase  # this round's number, modulo the period
     cdef Py_ssize_t further  # the pulls after the first, while it ranks a slate
     cdef bint forcing  # one of those pulls is some arm's forced turn
-    cdef double clock  # whose logarithm `threshold` is
+    cdef double earliest  # of the arms' starts
 
     def __init__(self, size, family, bit_generator, first, horizon, local, exploration, watchful):
         RecentEngine.__init__(self, size, family, bit_generator, first)
@@ -69,12 +69,31 @@ cdef class ChangeEngine(RecentEngine):
         return 0
 
     cdef int prepare(self) except -1 nogil:
+        self.set_clock(self.t - self.earliest)
         self.phase = (<int64_t>self.t - 1) % self.period if self.period else 0
         self.forcing = self.period and (
             0 < self.phase + self.further and self.phase <= self.size
             or self.phase + self.further > self.period
         )
         return 0
+
+    cdef void find_earliest(self) noexcept nogil:
+        cdef Py_ssize_t arm
+        self.earliest = self.t
+        for arm in range(self.size):
+            self.earliest = min(self.earliest, self.watches[arm].start)
+
+    cdef double threshold_of(self, Py_ssize_t arm) noexcept nogil:
+        cdef double start = self.watches[arm].start
+        return self.threshold if start == self.earliest else log(self.t - start)
+
+    cdef Py_ssize_t choose(self) except -1 nogil:
+        self.prepare()
+        if not 0 < self.phase <= self.watches[self.size - 1].position + 1:
+            return RecentEngine.choose(self)
+        if self.forcing and self.watches[self.phase - 1].position == self.phase - 1:
+            return self.phase - 1
+        return self.best_among(NULL, self.size)
 
     cdef int rank_top(self, cnp.npy_intp* slate, Py_ssize_t k) except -1 nogil:
         """A slate takes the forced turns of all its pulls, or some arms might never get theirs."""
@@ -86,12 +105,10 @@ cdef class ChangeEngine(RecentEngine):
 
     cdef double score(self, Py_ssize_t arm, double to_beat) noexcept nogil:
         """Only a forced arm scores inf in its round."""
-        cdef double clock = self.t - self.watches[arm].start, index
+        cdef double index
         cdef int64_t wait = self.watches[arm].position + 1 - self.phase
         if self.period and (wait + self.period if wait < 0 else wait) <= self.further:
             return INFINITY
-        if clock != self.clock:
-            self.clock, self.threshold = clock, log(clock)
         index = RecentEngine.score(self, arm, to_beat)
         return min(index, DBL_MAX) if self.forcing else index
 
@@ -143,6 +160,7 @@ cdef class ChangeEngine(RecentEngine):
             watch.start, watch.ceiling, watch.bar = self.t - 1, 0, 0
             watch.sides[0].size = watch.sides[1].size = 0
             self.set_recent(arm, 0, 0)
+        self.find_earliest()
         return self.set_period()
 
     cdef int suppose(
@@ -158,6 +176,7 @@ cdef class ChangeEngine(RecentEngine):
             self.set_recent(
                 arm, given.total + given.pending * given.guess, given.count + given.pending
             )
+        self.find_earliest()
         return 0
 
     def export_arm(self, Py_ssize_t arm):
@@ -186,6 +205,7 @@ cdef class ChangeEngine(RecentEngine):
         for arm in range(self.size):
             self.watches[arm].start, self.watches[arm].ceiling = starts[arm], INFINITY
             self.set_recent(arm, totals[arm], weights[arm])
+        self.find_earliest()
 
     def import_changes(self, changes):
         """Take these for the rounds in which it has restarted."""

@@ -6,13 +6,15 @@ The discount and the window are those of Garivier and Moulines 2011, with KL-UCB
 import numpy as np
 
 cimport numpy as cnp
-from libc.math cimport INFINITY, log
+from libc.math cimport INFINITY, NAN, log
 from libc.stdint cimport int64_t
 from libc.stdlib cimport free, realloc
 from libc.string cimport memset
 
 from klucb._policies.engines.base cimport Awaited, Engine
-from klucb._core.family cimport clamp
+from klucb._policies.engines.ceilings cimport line_at
+from klucb._policies.engines.index cimport REACH, SLACK, index_error, index_slope
+from klucb._core.family cimport Family, clamp, is_ratio, variance_near
 from klucb._core.zeros cimport arm_bound
 
 cnp.import_array()
@@ -20,6 +22,39 @@ cnp.import_array()
 # A discounted count below this is 0: its index is long since the top of the range, and
 # subnormal arithmetic is slow.
 cdef double NEGLIGIBLE = 1e-300
+
+
+cdef inline Solved solve(const Family* family, double mean, double level) noexcept nogil:
+    cdef double index = arm_bound(family, mean, level), error = index_error(family, mean, index)
+    cdef double slope = index_slope(family, mean, index, error, 1)
+    cdef Line line = Line(index + error + SLACK * slope * level, slope, level, 1e290)
+    if not line.value < 1e290:
+        line = Line(family.high, 0, level, 1e290)
+    elif is_ratio(family):
+        line.until = level + REACH * index / slope
+    cdef Solved solved
+    solved.mean, solved.index, solved.line = mean, index, line
+    return solved
+
+
+cdef inline double ceiling(RecentEngine engine, Py_ssize_t arm, double level) noexcept nogil:
+    """A bound on the arm's index. With no weight its level is inf or NaN, and so this is inf."""
+    cdef const Solved* solved = &engine.solved[arm]
+    return line_at(&solved.line, level) if solved.mean == engine.means[arm] else INFINITY
+
+
+cdef inline bint is_over(RecentEngine engine, Py_ssize_t arm, double z) noexcept nogil:
+    """Whether an index is surely over z. As 1 / V is convex, its chord bounds d(p, z)."""
+    cdef const Family* family = &engine.family
+    cdef double mean = engine.means[arm], near = variance_near(family, mean, 0), far, gap
+    z += index_error(family, mean, z)
+    far, gap = variance_near(family, z, 0), z - mean
+    if gap < 0:
+        return True
+    return 1e-100 < min(near, far) and max(near, far) < 1e100 and gap > 1e-100 and (
+        engine.weights[arm] * (gap * gap * (far + 2 * near))
+        < 5.999999 * engine.threshold_of(arm) * near * far
+    )
 
 
 cdef class RecentEngine(Engine):
@@ -30,11 +65,60 @@ cdef class RecentEngine(Engine):
         self.recent_means, self.recent_counts = np.zeros(size), np.zeros(size)
         self.means = <double*>cnp.PyArray_DATA(self.recent_means)
         self.weights = <double*>cnp.PyArray_DATA(self.recent_counts)
+        self.solved, self.latest.mean = <Solved*>self.allocate(size, sizeof(Solved)), NAN
+        for arm in range(self.size):
+            self.solved[arm].mean = NAN
+
+    cdef void set_clock(self, double clock) noexcept nogil:
+        if clock != self.clock:
+            self.clock, self.threshold = clock, log(clock)
+
+    cdef double threshold_of(self, Py_ssize_t arm) noexcept nogil:
+        return self.threshold
 
     cdef double score(self, Py_ssize_t arm, double to_beat) noexcept nogil:
+        cdef Solved* solved = &self.solved[arm]
+        cdef double level = self.threshold_of(arm) / self.weights[arm]
         if self.weights[arm] == 0:
             return INFINITY
-        return arm_bound(&self.family, self.means[arm], self.threshold / self.weights[arm])
+        if solved.mean == self.means[arm] and solved.line.since == level:
+            return solved.index
+        if ceiling(self, arm, level) < to_beat:
+            return -INFINITY
+        if not (self.latest.mean == self.means[arm] and self.latest.line.since == level):
+            self.latest = solve(&self.family, self.means[arm], level)
+        solved[0] = self.latest
+        return solved.index
+
+    cdef Py_ssize_t choose(self) except -1 nogil:
+        """Most often the leader is over every other ceiling, and nothing need be solved for."""
+        cdef double* scores = self.scores
+        cdef double best = -INFINITY
+        cdef Py_ssize_t arm, leader = self.leader, nearest = leader, tied = 0
+        self.prepare()
+        for arm in range(self.size):
+            scores[arm] = ceiling(self, arm, self.threshold / self.weights[arm])
+        scores[leader] = -INFINITY
+        for arm in range(self.size):
+            if scores[arm] > best:
+                if scores[arm] == INFINITY:
+                    scores[arm] = RecentEngine.score(self, arm, -INFINITY)
+                best, nearest = max(best, scores[arm]), arm if scores[arm] > best else nearest
+        if is_over(self, leader, best):
+            return leader
+        scores[leader] = RecentEngine.score(self, leader, -INFINITY)
+        if scores[leader] > best:
+            return leader
+        best = max(scores[leader], RecentEngine.score(self, nearest, scores[leader]))
+        for arm in range(self.size):
+            if scores[arm] >= best:
+                scores[arm] = RecentEngine.score(self, arm, best)
+                if scores[arm] > best:
+                    best, tied = scores[arm], 0
+                if scores[arm] == best:
+                    leader, tied = leader if tied else arm, tied + 1
+        self.leader = Engine.pick(self, NULL, self.size, leader, tied)
+        return self.leader
 
     cdef double recent_sum(self, Py_ssize_t arm) noexcept nogil:
         return self.means[arm] * self.weights[arm]
@@ -64,7 +148,7 @@ cdef class DiscountedEngine(RecentEngine):
         cdef Py_ssize_t arm
         for arm in range(self.size):
             total += self.weights[arm]
-        self.threshold = log(max(total, 1.0))
+        self.set_clock(max(total, 1.0))
         return 0
 
     cdef int learn(self, Py_ssize_t arm, double reward) except -1 nogil:
@@ -124,7 +208,7 @@ cdef class WindowEngine(RecentEngine):
         return 0
 
     cdef int prepare(self) except -1 nogil:
-        self.threshold = log(min(self.t, <double>self.window))
+        self.set_clock(min(self.t, <double>self.window))
         return 0
 
     cdef Py_ssize_t next_slot(self) noexcept nogil:

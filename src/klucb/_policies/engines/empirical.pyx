@@ -42,10 +42,7 @@ cdef class EmpiricalEngine(IndexEngine):
 
     cdef double solve(self, Py_ssize_t arm, Line* line) noexcept nogil:
         cdef double count = self.counts[arm], slope = 0, threshold, index, error
-        cdef double* key = self.nodes[0][arm].key
-        # Equal totals can come from different distributions, unless there is only one reward.
-        key[0] = self.sums[arm] if count <= 1 else <double>arm
-        key[1] = count if count <= 1 else -2
+        self.set_key(arm)
         if count == 0:
             line[0] = constant(INFINITY)
             return INFINITY

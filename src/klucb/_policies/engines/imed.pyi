@@ -1,3 +1,5 @@
+from typing import Any
+
 from typing_extensions import disjoint_base
 
 from klucb._arguments.arrays import Floats
@@ -13,4 +15,4 @@ class IMEDEngine(Engine): ...
 @disjoint_base
 class DMEDEngine(IMEDEngine):
     lists: Floats
-    def refill(self) -> None: ...
+    def set_lists(self, lists: Any) -> None: ...

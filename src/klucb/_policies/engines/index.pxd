@@ -1,5 +1,6 @@
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, fabs
 
+from klucb._core.family cimport Family, is_ratio, variance_near
 from klucb._core.threshold cimport Threshold
 from klucb._policies.engines.ceilings cimport CeilingEngine, Line, constant
 
@@ -8,8 +9,30 @@ cdef extern from *:
     """
     /* Relative room for rounding: 32 ulp, where an index is within 8 and a threshold 4. */
     #define SLACK 7.105427357601002e-15 /* 2^-47 */
+    /* Where the index is convex in the clock, a line holds until it has grown by this fraction. */
+    #define REACH (1.0 / 64)
     """
     const double SLACK
+    const double REACH
+
+
+cdef inline double index_error(const Family* family, double mean, double index) noexcept nogil:
+    """Room for rounding. The bounded family's accuracy is relative to its ends."""
+    if family.stretched:
+        return SLACK * max(fabs(family.low), fabs(family.high)) + 1e-300
+    return SLACK * (fabs(index) + fabs(mean)) + 1e-300
+
+
+cdef inline double index_slope(
+    const Family* family, double mean, double index, double error, double count
+) noexcept nogil:
+    """A bound on the index's slope in the threshold, or inf where rounding hides that."""
+    cdef double bonus = index - mean - error
+    cdef double reach = error + REACH * index if is_ratio(family) else error
+    cdef double spread = variance_near(family, index, reach)
+    if bonus > error and spread > 1e-300:
+        return spread * (1 + SLACK) / (count * bonus)
+    return INFINITY
 
 
 # What an arm's last solve left for the lower bounds on its index.

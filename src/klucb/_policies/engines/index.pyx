@@ -4,15 +4,12 @@ The clock is the part of the threshold that all arms share, log t + c log max(1,
 idle arm's threshold is the clock less a constant.
 """
 
-from libc.math cimport INFINITY, NAN, fabs, log
+from libc.math cimport INFINITY, NAN, log
 
-from klucb._core.family cimport Family, is_ratio, variance_near
+from klucb._core.family cimport Family, is_ratio
 from klucb._core.threshold cimport first_order, second_order
 from klucb._core.zeros cimport ZEROS_DIVERGENCE, arm_bound, only_zeros
 from klucb._policies.engines.ceilings cimport Node, constant, same_key
-
-# Where the index is convex in the clock, a line holds until it has grown by this fraction.
-cdef double REACH = 1.0 / 64
 
 
 cdef class IndexEngine(CeilingEngine):
@@ -41,7 +38,7 @@ cdef class IndexEngine(CeilingEngine):
         cdef Node* node = &self.nodes[0][arm]
         cdef const Node* twin = &self.nodes[0][self.latest]
         cdef double count = self.counts[arm], mean = self.mean(arm) if count else NAN
-        cdef double threshold, index, error, bonus, spread, slope = INFINITY, bend = INFINITY
+        cdef double threshold, index, error, slope, bend = INFINITY
         node.key[0], node.key[1] = self.sums[arm], count
         if mean == family.high:
             node.key[0], node.key[1] = 0, INFINITY  # at the top, the count makes no difference
@@ -57,17 +54,10 @@ cdef class IndexEngine(CeilingEngine):
         if only_zeros(family, mean):  # its index is its mean until this turns positive
             threshold -= ZEROS_DIVERGENCE * count
 
-        # The bounded family's accuracy is relative to its ends.
-        if not family.stretched:
-            error = SLACK * (fabs(index) + fabs(mean)) + 1e-300
-        else:
-            error = SLACK * max(fabs(family.low), fabs(family.high)) + 1e-300
-        bonus = index - mean - error
-        spread = variance_near(family, index, error + REACH * index if is_ratio(family) else error)
-        if bonus > error and spread > 1e-300:
-            slope = spread * (1 + SLACK) / (count * bonus)
-            if not is_ratio(family):
-                bend = 2 / min(bonus, max(family.high - index - error, 0.0))
+        error = index_error(family, mean, index)
+        slope = index_slope(family, mean, index, error, count)
+        if slope < INFINITY and not is_ratio(family):
+            bend = 2 / min(index - mean - error, max(family.high - index - error, 0.0))
         self.draw_line(arm, index, slope, Anchor(threshold, error, bend))
         if is_ratio(family) and line.slope:
             line.until = line.since + REACH * index / slope

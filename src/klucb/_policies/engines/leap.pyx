@@ -159,7 +159,7 @@ cdef bint certify_leap(
                 return False
             break
         engine.best, engine.leader_count = -INFINITY, 0
-        engine.visit(rival.depth, rival.place)
+        engine.visit(rival.depth, rival.place, True)
         rival.place = NONE
 
     # Any window is correct. This one ends about when the nearest rival would catch up.
