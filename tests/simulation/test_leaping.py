@@ -205,8 +205,7 @@ def test_their_close_races_late_in_a_run(make, count, mean, margin, kind, seed):
         for arm in range(2 if policy._engine.histograms else 0):
             policy._engine.histograms.fill(arm, [0, 1], [counts[arm] - sums[arm], sums[arm]])
         if isinstance(policy, klucb.DMED):
-            policy._engine.lists[:] = 0
-            policy._engine.refill()
+            policy._engine.set_lists(np.zeros(2))
         return policy
 
     def rival_is_due(policy):

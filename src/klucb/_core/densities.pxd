@@ -26,6 +26,13 @@ cdef inline double log_peak(double wins, double losses) noexcept nogil:
     return stirling_rest(wins + losses) - stirling_rest(wins) - stirling_rest(losses)
 
 
+cdef inline double log_gamma_density(double wins, double rate, double x) noexcept nogil:
+    """The log density at x > 0 of the gamma law with shape wins + 1."""
+    if wins < 0:
+        return log_gamma_density(wins + 1, rate, x) + log((wins + 1) / (rate * x))
+    return log(rate) - surprise(wins, rate * x, rate * x - wins)
+
+
 cdef inline double log_beta_density(double wins, double losses, double x) noexcept nogil:
     """The log density of Beta(wins + 1, losses + 1) at 0 < x < 1."""
     cdef double n = wins + losses, shortfall = losses * x - wins * (1 - x)

@@ -14,7 +14,6 @@ from klucb._policies.abilities import Slates, Totals
 from klucb._policies.base import L, Ties, built_in
 from klucb._policies.engines.base import LARGEST_REWARD, Engine
 from klucb._policies.engines.thinning import ThinningEngine
-from klucb._policies.engines.thompson import ThompsonEngine
 from klucb.families import Bernoulli, Family, Gaussian, NegativeBinomial, _resolve
 
 
@@ -109,6 +108,5 @@ class Thompson(Slates[L], Totals[L]):
         self._setup(arms, family, seed, settings | {"ties": ties})
 
     def _build(self, size: int, generator: np.random.BitGenerator) -> Engine:
-        kind = ThinningEngine if self._family.range[1] < math.inf else ThompsonEngine
         prior = self._settings.get("prior") or _default_prior(self._family)
-        return kind(*self._common(size, generator), prior)
+        return ThinningEngine(*self._common(size, generator), prior)

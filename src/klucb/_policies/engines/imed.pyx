@@ -99,10 +99,20 @@ cdef class IMEDEngine(CeilingEngine):
             self.touch(arm)
         return Engine.suppose(self, original, arms, t, pending)
 
+    cdef bint are_all_hopeless(self, Py_ssize_t leader) noexcept nogil:
+        """Whether the leader's mean is the top, and so infinitely far from every other arm's."""
+        cdef Py_ssize_t place = self.size + leader
+        while place > 1 and self.means[place ^ 1] < self.family.high:
+            place >>= 1
+        return place == 1 and self.means[1] == self.family.high
+
     cdef int stays_best(self, Py_ssize_t arm, double x, double bottom, Leap* leap) except -1 nogil:
         """The leap while the others' values pass log x, where x grows by 1 with each pull."""
         if not (self.counts[arm] >= 1 and self.mean(arm) == self.means[1]):
             return False
+        if bottom >= self.family.high and self.are_all_hopeless(arm):
+            leap[0] = Leap(-INFINITY, -INFINITY, INFINITY)
+            return True
         self.bars.searched = self.searched
         self.bars.t = max(self.bars.t, x)  # a later round only raises the bars
         self.bars.catch_up()
