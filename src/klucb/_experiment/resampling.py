@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
 
 from klucb._experiment.logs import Log
-from klucb._policies.contract import handle_of
+from klucb._policies.contract import Handle, handle_of
 from klucb._simulation.play.run import Run
 from klucb._simulation.problems import Empirical
 from klucb._usercode.copies import reseeded_copy
@@ -23,14 +24,14 @@ def spread(policy: Any, log: Log, rounds: int) -> float:
     """Return the standard deviation of the policy's mean reward over so many rounds."""
     compiled = bool((handle := handle_of(policy)) and handle.compiled)
     runs = (_COMPILED_ROUNDS if compiled else _PYTHON_ROUNDS) // rounds
-    seeds = np.random.SeedSequence(0).spawn(min(max(runs, _FEWEST_RUNS), _MOST_RUNS))
-    if compiled:
-        problem = _as_problem(log, len(policy.arms))
-        means = [_by_engine(reseeded_copy(policy, s), problem, rounds, s) for s in seeds]
+    runs = min(max(runs, _FEWEST_RUNS), _MOST_RUNS)
+    if handle and compiled:
+        means = _by_engine(handle, _as_problem(log, len(policy.arms)), rounds, runs)
     else:
         order = np.argsort(log.arms, kind="stable")
         parts = np.split(log.rewards[order], np.cumsum(np.bincount(log.arms))[:-1])
         pools = {name: part.tolist() for name, part in zip(log.names, parts, strict=False)}
+        seeds = np.random.SeedSequence(0).spawn(runs)
         means = [_by_calls(reseeded_copy(policy, s), pools, rounds, s) for s in seeds]
     return float(np.std(means, ddof=1))
 
@@ -49,18 +50,24 @@ def _as_problem(log: Log, size: int) -> Empirical:
     return Empirical(values, np.where(weights.any(axis=1, keepdims=True), weights, weights.sum(0)))
 
 
-def _by_engine(
-    player: Any, problem: Empirical, rounds: int, seeds: np.random.SeedSequence
-) -> float:
-    engine = (handle := handle_of(player)) and handle.own_engine()
-    assert engine
-    before, run = engine.sum_array.copy(), Run(engine, np.array([rounds], np.int64))
-    run.begin_phase(
-        problem._source(int(seeds.generate_state(1, np.uint64)[0])), problem._gaps(), rounds
-    )
-    while not run.advance(0.02):
-        pass
-    return float((engine.sum_array - before).sum()) / rounds
+@functools.cache
+def _stream(run: int) -> tuple[int, Any]:
+    """Return a run's key for its rewards, and the state of its policy's generator."""
+    seeds = np.random.SeedSequence(0, spawn_key=(run,))
+    return int(seeds.generate_state(1, np.uint64)[0]), np.random.PCG64(seeds.spawn(1)[0]).state
+
+
+def _by_engine(handle: Handle, problem: Empirical, rounds: int, runs: int) -> list[float]:
+    generator, times, means = np.random.PCG64(0), np.array([rounds], np.int64), []
+    copied, before = handle.copier(generator), handle.totals()[0]
+    for key, state in map(_stream, range(runs)):
+        generator.state = state
+        run = Run(engine := copied(), times)
+        run.begin_phase(problem._source(key), problem.means, rounds)
+        while not run.advance(0.02):
+            pass
+        means.append(float((engine.sum_array - before).sum()) / rounds)
+    return means
 
 
 def _by_calls(

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from klucb._arguments.arrays import Floats, within
 from klucb._arguments.labelled import without_labels
@@ -339,15 +339,23 @@ class Policy(PolicyCore, Generic[AnyL]):
             )
 
     def _set_arms(self, labels: tuple[Label, ...]) -> None:
-        origins = [self._positions.get(label, -1) for label in labels]
-        old, engine = self._engine, self._build(len(labels), self._generator)
-        engine.removed = old.removed + old.size - (len(labels) - origins.count(-1))
-        engine.added = old.added + (origins.count(-1) if old.t > 1 else 0)
-        totals = [np.append(array, 0)[origins] for array in (old.sum_array, old.count_array)]
-        engine.set_totals(totals[0], totals[1], old.t)
-        memory = self._memory()
-        self._recall(engine, memory if labels == self._labels else self._rearrange(memory, origins))
-        self._install(labels, engine)
+        known, memory = self._positions, self._memory()
+        origins = [known.get(label, -1) for label in labels]
+        memory = memory if labels == self._labels else self._rearrange(memory, origins)
+        self._install(labels, self._rebuilt(np.array(origins), memory, self._generator))
+
+    def _rebuilt(
+        self, origins: NDArray[np.intp], memory: State, generator: np.random.BitGenerator
+    ) -> Engine:
+        """Return a new engine for the arms that had these positions, -1 being a new arm."""
+        old, engine = self._engine, self._build(origins.size, generator)
+        kept = int(np.count_nonzero(stays := origins >= 0))
+        engine.removed = old.removed + old.size - kept
+        engine.added = old.added + (origins.size - kept if old.t > 1 else 0)
+        sums, counts = (np.where(stays, x[origins], 0) for x in (old.sum_array, old.count_array))
+        engine.set_totals(sums, counts, old.t)
+        self._recall(engine, memory)
+        return engine
 
     def _reseed(self, generator: np.random.BitGenerator) -> None:
         self._generator, self._generator_lock = generator, None

@@ -5,7 +5,9 @@ The simulator, experiments, replay, storage and the adapters use only this modul
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import copy
+import functools
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -105,6 +107,13 @@ class Handle:
             policy._install(policy._labels, engine)
             policy._arms_fixed = True  # the run would go on with the old ones
         return engine
+
+    def copier(self, generator: np.random.BitGenerator) -> Callable[[], Engine]:
+        """Return a function that gives engines in the state that a `compiled` policy has now."""
+        with self.lock:
+            policy = copy.deepcopy(self._policy)
+        places, memory = np.arange(len(policy._labels)), policy._memory()
+        return functools.partial(policy._rebuilt, places, memory, generator)
 
     def own_engine(self) -> Engine | None:
         """Return the policy's very engine if it is `compiled`, to be played without its lock."""

@@ -46,8 +46,7 @@ class Watch:
 def _start_stream(generator: np.random.PCG64, seed: int, run: int) -> None:
     """Give a generator one run's own stream. A `SeedSequence` takes as long as a short run does."""
     digest = hashlib.blake2b(b"%x %x" % (seed, run), digest_size=32).digest()
-    state, increment = (int.from_bytes(half) for half in (digest[:16], digest[16:]))
-    words: Any = {"state": state, "inc": increment | 1}
+    words: Any = {"state": int.from_bytes(digest[:16]), "inc": int.from_bytes(digest[16:]) | 1}
     generator.state = {"bit_generator": "PCG64", "state": words, "has_uint32": 0, "uinteger": 0}
 
 
@@ -68,9 +67,8 @@ class Job:
         """Return the arrays for so many runs."""
         raise NotImplementedError
 
-    def record(self, row: Records, run: Run, policy: Any, problem: Problem) -> None:
-        """Fill in a finished run's row of each array."""
-        raise NotImplementedError
+    def record(self, records: Records, row: int, policy: Any) -> None:
+        """Keep what a finished run has besides its pulls and its regret."""
 
     @property
     def compiled(self) -> bool:
@@ -104,28 +102,26 @@ class Job:
         template = copy.deepcopy(self.policy) if handle and self.stops else self.policy
         generator, player = np.random.PCG64(0), self._player(template)
         spawns = not (handle and handle.compiled)
-        for place, number in enumerate(range(first, last)):
-            if spawns:  # a user's Python may spawn from it, which its state does not govern
-                generator = np.random.PCG64(np.random.SeedSequence([self.seed, number, _SPAWNS]))
-            problem = self.problem._of_run(number)
-            phases = problem._phases()
-            ends = [min(start - 1, horizon) for start, _ in phases[1:]] + [horizon]
-            _start_stream(generator, self.seed, number)
-            keys = generator.random_raw(len(phases)).tolist()  # before any policy can use it
-            policy, engine = player(number, generator)
-            row = {name: array[place : place + 1] for name, array in records.items()}
-            feedback = self.schedule.feedback(policy, engine, horizon)
-            run = Run(engine, self.times, row.get("checkpoint_pulls"), self.stops, feedback)
-            for (_, phase), end, key in zip(phases, ends, keys, strict=True):
-                run.begin_phase(phase._source(key, horizon), phase._gaps(self.schedule.plays), end)
-                over = False
-                while not over:
-                    if watch.stopped:
-                        return records
-                    over = run.advance(_SECONDS_PER_STRETCH)
-                    done = 1 if over and self.stops else run.played / horizon
-                    watch.report(first, place + done)
-            self.record(row, run, policy, problem)
+        nothing = [None] * (last - first)
+        regrets, histories = (records.get(x, nothing) for x in ("regret", "checkpoint_pulls"))
+        times, stops, prompt = self.times, self.stops, self.schedule.prompt
+        for runs, course in self.problem._courses(range(first, last), horizon, self.schedule.plays):
+            for number in runs:
+                if spawns:  # a user's Python may spawn from it, which its state does not govern
+                    generator = np.random.PCG64([self.seed, number, _SPAWNS])
+                _start_stream(generator, self.seed, number)
+                course.draw(number - runs.start, generator)  # before any policy can use it
+                (policy, engine), place = player(number, generator), number - first
+                feedback = None if prompt else self.schedule.feedback(policy, engine, horizon)
+                run = Run(engine, times, histories[place], stops, feedback, regrets[place])
+                run.follow(course)
+                while not (watch.stopped or run.advance(_SECONDS_PER_STRETCH)):
+                    watch.report(first, place + run.played / horizon)
+                if watch.stopped:
+                    return records
+                watch.report(first, place + 1)
+                records["pulls"][place] = run.pulls
+                self.record(records, place, policy)
         return records
 
     def _player(self, policy: Any) -> Callable[[int, np.random.BitGenerator], tuple[Any, Engine]]:

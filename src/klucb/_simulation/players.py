@@ -87,7 +87,7 @@ def check_bare_means(policies: Iterable[Any], problem: Problem) -> None:
         if not (handle and "family" in handle.settings() and policy.family.range[1] == math.inf):
             return
         families.append(policy.family)
-    if len(set(map(type, families))) == 1 and any(part._bare for _, part in problem._phases()):
+    if len(set(map(type, families))) == 1 and any(part._bare for part in problem._parts()):
         kind = "Prior" if isinstance(problem, Prior) else "Arms"
         raise ValueError(
             f"problem must say what its arms pay, got bare means for a policy in {families[0]!r}: "
@@ -111,7 +111,7 @@ def check_match(policy: Any, problem: Problem, schedule: Schedule) -> None:
         raise ValueError(f"policy must be unplayed, got one at t={policy.t}")
     low, high = policy.family.range
     advice = "low= and high=" if "low" in handle.settings() else "family="
-    for _, phase in problem._phases():
+    for phase in problem._parts():
         if phase._support and not low <= phase._support[0] <= phase._support[1] <= high:
             raise ValueError(
                 f"problem must pay rewards in the policy's range {describe_range(low, high)}, "

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import itertools
 import math
 import reprlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from klucb._arguments.labelled import (
 from klucb._arguments.numbers import MOST_ROUNDS, real, whole
 from klucb._ball import check_distribution
 from klucb._policies.engines.base import LARGEST_REWARD
+from klucb._simulation.play.course import Course
 from klucb._simulation.rewards import sources
 from klucb._support.naming import public
 from klucb._usercode.copies import reseeded_copy
@@ -54,10 +56,13 @@ class Problem:
         """Return one run's rewards, which a 64-bit key determines."""
         raise NotImplementedError
 
-    def _gaps(self, plays: int = 1) -> Floats:
-        """Return how far each mean is under the least of the `plays` best."""
-        border = self._means.max() if plays == 1 else np.sort(self._means)[-plays]
-        return np.asarray(border - self._means)
+    def _courses(self, runs: range, horizon: int, plays: int) -> Iterator[tuple[range, Course]]:
+        """Yield some of these runs, and what they meet."""
+        parts, ends = self._parts(), np.array([*(self._changes() or ()), horizon + 1]) - 1
+        serves: Any = [functools.partial(part._source, horizon=horizon) for part in parts]
+        if all(type(part) is Arms and part.family == parts[0].family for part in parts):
+            serves = serves[0](0)
+        yield runs, Course(np.minimum(ends, horizon), self._means, plays, serves)
 
     def _arguments(self, order: Any) -> tuple[Any, ...]:
         """Return a constructor and its arguments, for these of the arms."""
@@ -82,13 +87,9 @@ class Problem:
         """Return the problem with every run's means settled."""
         return self
 
-    def _of_run(self, number: int) -> Problem:
-        """Return what one run of a drawn problem plays."""
-        return self
-
-    def _phases(self) -> list[tuple[int, Problem]]:
-        """Return each stationary problem in turn, with the round in which it starts."""
-        return [(1, self)]
+    def _parts(self) -> list[Any]:
+        """Return each stationary problem in it. One may stand for all that differ only in means."""
+        return [self]
 
     def _changes(self) -> list[int] | None:
         """Return the rounds in which every run's problem changes, or None if no run's does."""
@@ -160,15 +161,12 @@ class Arms(Problem):
         self._family = family = _resolve(family)
         self._means, self._places = _arm_means(means, family), places_of(means)
         self._support = low, high = family.range
-        self._bottoms = np.where(self._means == high, high, low)
-        self._chances = None
         if family._positive or low == -math.inf:  # rewards are continuous
             within("means", self._means, -1e200, 1e200)
         elif high == math.inf:
             within("means", self._means, low, _LARGEST_COUNT * min(1, family._shape))
         else:
             within("family's range", np.array([low, high]), -LARGEST_REWARD, LARGEST_REWARD)
-            self._chances = (self._means - low) / (high - low)
 
     @property
     def family(self) -> Family:
@@ -179,9 +177,10 @@ class Arms(Problem):
         return functools.partial(type(self), family=self._family), (self._means[order],)
 
     def _source(self, key: int, horizon: int = MOST_ROUNDS) -> sources.Source:
-        if self._chances is not None and self._family._trials * horizon <= sources.MOST_TRIALS:
-            return sources.PathSource(self._chances, self._bottoms, self._family, key)
-        return sources.FamilySource(self._means, self._bottoms, self._family, key)
+        family = self._family
+        if family.range[1] < math.inf and family._trials * horizon <= sources.MOST_TRIALS:
+            return sources.PathSource(self._means, family, key)
+        return sources.FamilySource(self._means, family, key)
 
     def _description(self) -> dict[str, Any]:
         return super()._description() | {"family": self._family._state()}
@@ -272,8 +271,10 @@ class Prior(Problem):
         drawn._places, drawn._bare = places, self._bare
         return drawn
 
-    def _of_run(self, number: int) -> Problem:
-        return Arms(self._means[number], family=self._family)
+    def _courses(self, runs: range, horizon: int, plays: int) -> Iterator[tuple[range, Course]]:
+        means = self._means[runs.start : runs.stop]
+        source = Arms(means[0], family=self._family)._source(0, horizon)
+        yield runs, Course([horizon], means, plays, source)
 
     def _description(self) -> dict[str, Any]:
         return super()._description() | {"family": self._family._state()}
@@ -308,16 +309,15 @@ class _Drawn(Problem):
         return type(self), (self._problems,)
 
     def _for_arms(self, arms: Sequence[Any] | None, owner: str = "the policy's arms") -> Problem:
-        parts = [phase for _, phase in self._phases()]
-        arms, owner = _common_labels(parts, arms, owner)
+        arms, owner = _common_labels(self._parts(), arms, owner)
         return _Drawn([problem._for_arms(arms, owner) for problem in self._problems])
 
-    def _of_run(self, number: int) -> Problem:
-        problem: Problem = self._problems[number]
-        return problem
+    def _courses(self, runs: range, horizon: int, plays: int) -> Iterator[tuple[range, Course]]:
+        for run in runs:
+            yield from self._problems[run]._courses(range(run, run + 1), horizon, plays)
 
-    def _phases(self) -> list[tuple[int, Problem]]:
-        return [phase for problem in self._problems for phase in problem._phases()]
+    def _parts(self) -> list[Any]:
+        return [part for problem in self._problems for part in problem._parts()]
 
     def _changes(self) -> list[int] | None:
         each = [problem._changes() for problem in self._problems]
@@ -398,7 +398,7 @@ class RewardTable(Problem):
         if self._chances is None:
             return sources.TableSource(self._table, self._bottoms)
         length = self._table.shape[1]
-        return sources.PathSource(self._chances, self._bottoms, None, 0, self._words, length)
+        return sources.PathSource(self._chances, None, 0, self._words, length)
 
     @functools.cached_property
     def _words(self) -> Any:
@@ -471,7 +471,11 @@ class Empirical(Problem):
         return type(self), (self._values, self._given[order])
 
     def _source(self, key: int, horizon: int = MOST_ROUNDS) -> sources.Source:
-        return sources.EmpiricalSource(self._values, self._tails, self._bottoms, key)
+        return sources.EmpiricalSource(self._values, self._tails, self._guide, self._bottoms, key)
+
+    @functools.cached_property
+    def _guide(self) -> Any:
+        return sources.guide_to(self._tails)
 
     def _description(self) -> dict[str, Any]:
         given = {"values": self._values.tolist(), "weights": self._given.tolist()}
@@ -557,11 +561,18 @@ class Changing(Problem):
     """
 
     def __init__(self, problems: Sequence[Any], changes: Sequence[int]) -> None:
-        self._problems = [as_problem(problem) for problem in problems]
-        self._starts = [1, *(whole("changes", change, 2, 2**53) for change in changes)]
-        if len(self._starts) != len(self._problems) or self._starts != sorted(set(self._starts)):
+        # A plain table stays one, with its first row to stand for them all.
+        self._table = _plain_table(problems)
+        self._problems = list(map(as_problem, problems if self._table is None else problems[:1]))
+        phases = len(self._problems if self._table is None else self._table)
+        self._starts = [1, *(changes.tolist() if isinstance(changes, np.ndarray) else changes)]
+        if set(map(type, self._starts)) != {int} or not (
+            min(self._starts[1:], default=2) >= 2 and max(self._starts) <= MOST_ROUNDS
+        ):
+            self._starts[1:] = (whole("changes", x, 2, MOST_ROUNDS) for x in self._starts[1:])
+        if len(self._starts) != phases or (np.diff(self._starts) <= 0).any():
             raise ValueError(
-                f"changes must be {len(self._problems) - 1} increasing rounds, one for each "
+                f"changes must be {phases - 1} increasing rounds, one for each "
                 f"problem after the first, got {reprlib.repr(self._starts[1:])}"
             )
         if any(isinstance(problem, Prior) for problem in self._problems):
@@ -572,12 +583,14 @@ class Changing(Problem):
         shapes = [problem.means.shape for problem in self._problems]
         if len(set(shapes)) > 1 or len(shapes[0]) > 1:
             raise ValueError(f"problems must be stationary with the same arms, got shapes {shapes}")
-        self._means = np.array([problem.means for problem in self._problems])
+        rows = [problem.means for problem in self._problems]
+        self._means = np.array(rows) if self._table is None else self._table
         self._means.flags.writeable = False
         self._compiled = all(problem._compiled for problem in self._problems)
 
     def _arguments(self, order: Any) -> tuple[Any, ...]:
-        return type(self), (self._problems, self._starts[1:])
+        problems = self._problems if self._table is None else self._table
+        return type(self), (problems, self._starts[1:])
 
     def _for_arms(self, arms: Sequence[Any] | None, owner: str = "the policy's arms") -> Problem:
         if all(problem._places is None for problem in self._problems):
@@ -585,12 +598,25 @@ class Changing(Problem):
         arms, owner = _common_labels(self._problems, arms, owner)
         return Changing([p._for_arms(arms, owner) for p in self._problems], self._starts[1:])
 
-    def _phases(self) -> list[tuple[int, Problem]]:
-        return list(zip(self._starts, self._problems, strict=True))
+    def _parts(self) -> list[Any]:
+        return self._problems
 
     def _changes(self) -> list[int] | None:
         return self._starts[1:]
 
     def _description(self) -> dict[str, Any]:
-        problems = [problem._description() for problem in self._problems]
-        return super()._description() | {"problems": problems, "changes": self._starts[1:]}
+        own, problems = super()._description(), [x._description() for x in self._problems]
+        if self._table is not None:
+            problems = [problems[0] | {"means": row} for row in own["means"]]
+        return own | {"problems": problems, "changes": self._starts[1:]}
+
+
+def _plain_table(rows: Any) -> Floats | None:
+    """Return a copy of rows of valid Bernoulli means that have no labels, or else None."""
+    kinds = {type(rows), *(map(type, rows) if type(rows) in (list, tuple) else ())}
+    with contextlib.suppress(TypeError, ValueError):  # the row that is wrong will say why
+        if kinds <= {list, tuple, np.ndarray}:
+            table = np.array(doubles("means", rows))
+            if table.ndim == 2 and table.size and ((table >= 0) & (table <= 1)).all():
+                return table
+    return None

@@ -17,7 +17,6 @@ from klucb._arguments.labelled import ByArm
 from klucb._arguments.numbers import MOST_ROUNDS, whole
 from klucb._policies.contract import handle_of
 from klucb._simulation.job import Job, Records
-from klucb._simulation.play.run import Run
 from klucb._simulation.players import (
     Schedule,
     check_bare_means,
@@ -50,10 +49,6 @@ class RegretJob(Job):
         if self.checkpoint_pulls:
             records["checkpoint_pulls"] = np.empty((runs, checkpoints, arms), np.int64)
         return records
-
-    def record(self, row: Records, run: Run, policy: Any, problem: Problem) -> None:
-        """Fill in a finished run's row of each array."""
-        row["regret"][0], row["pulls"][0] = run.regret, run.pulls
 
     def result(self, records: Records) -> Result:
         """Return the records, with the settings that gave them."""

@@ -17,7 +17,6 @@ from klucb._arguments.labelled import ByArm
 from klucb._arguments.numbers import MOST_ROUNDS, whole
 from klucb._policies.contract import handle_of
 from klucb._simulation.job import Job, Records
-from klucb._simulation.play.run import Run
 from klucb._simulation.players import (
     Schedule,
     check_bare_means,
@@ -97,11 +96,11 @@ class SearchJob(Job):
         pulls = np.empty((runs, self.problem.means.shape[-1]), np.int64)
         return {"pulls": pulls, "answers": np.empty(runs, object), "stopped": np.empty(runs, bool)}
 
-    def record(self, row: Records, run: Run, policy: Any, problem: Problem) -> None:
-        """Fill in a finished run's row of each array."""
-        row["pulls"][0], row["stopped"][0] = run.pulls, bool(policy.done)
-        if row["stopped"][0]:
-            row["answers"][0] = copy.copy(policy.best)
+    def record(self, records: Records, row: int, policy: Any) -> None:
+        """Keep whether a run stopped, and its answer."""
+        records["stopped"][row] = done = bool(policy.done)
+        if done:
+            records["answers"][row] = copy.copy(policy.best)
 
 
 class _AmongTheBest:

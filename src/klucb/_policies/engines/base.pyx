@@ -23,7 +23,7 @@ LARGEST_REWARD = 1e290
 cdef cnp.ndarray checked(object values, int dtype, Py_ssize_t size):
     """Return `values` as a contiguous array, of this size unless that is -1."""
     cdef cnp.ndarray array = cnp.PyArray_FROM_OTF(values, dtype, cnp.NPY_ARRAY_IN_ARRAY)
-    if size >= 0 and array.size != size:
+    if size >= 0 and cnp.PyArray_SIZE(array) != size:
         raise ValueError(f"expected {size} values, got {array.size}")
     return array
 

@@ -36,7 +36,7 @@ cdef inline void flatten(Line* bound, double far, double horizon) noexcept nogil
 
     Otherwise a high, level line and a low, steep one would make one that is high and steep.
     """
-    if horizon > bound.since and far - bound.value < 0.5 * bound.slope * (horizon - bound.since):
+    if 0 <= far - bound.value < 0.5 * bound.slope * (horizon - bound.since):
         bound.slope = (far - bound.value) / (horizon - bound.since)
         bound.until = min(bound.until, horizon)
 

@@ -218,7 +218,7 @@ cdef class ThinningEngine(ThompsonEngine):
         cdef double slope = log_slope(self.law, raised(self.law, powers), self.level)
         cdef double depth = random_standard_exponential(self.rng), x = self.level - depth / slope
         depth += log_density(self.law, powers, x)
-        if self.uniform() * self.masses[arm] * fabs(slope) < exp(depth):
+        if depth > -INFINITY and self.uniform() * self.masses[arm] * fabs(slope) < exp(depth):
             return self.score_of(x)
         return NAN
 

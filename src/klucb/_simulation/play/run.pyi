@@ -6,6 +6,7 @@ from typing_extensions import disjoint_base
 
 from klucb._arguments.arrays import Floats
 from klucb._policies.engines.base import Engine
+from klucb._simulation.play.course import Course
 from klucb._simulation.play.feedback import Feedback
 from klucb._simulation.rewards.sources import Source
 
@@ -26,7 +27,9 @@ class Run:
         history: NDArray[np.int64] | None = ...,
         stops: bool = ...,
         feedback: Feedback | None = ...,
+        regret: Floats | None = ...,
     ) -> None: ...
+    def follow(self, course: Course) -> None: ...
     def begin_phase(
         self, source: Source, gaps: Floats, end: int, allowance: float = ...
     ) -> None: ...

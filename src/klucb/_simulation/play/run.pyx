@@ -11,6 +11,7 @@ from libc.string cimport memcpy
 
 from klucb._policies.engines.base cimport Engine, Leap, checked
 from klucb._simulation.play.coast cimport MOST_COASTING, Coast, coast_on
+from klucb._simulation.play.course cimport Course
 from klucb._simulation.play.feedback cimport Feedback
 from klucb._simulation.play.pace cimport (
     MOST_WORK, STEP_WORK, Pace, end_steps, first_pace, steps_after,
@@ -83,8 +84,8 @@ cdef inline double pulls_per_margin(const Leap* leap, double bottom) noexcept no
 cdef class Run:
     """The path depends neither on the checkpoints nor on where `advance` pauses.
 
-    `history`, if given, receives the pulls at each checkpoint. If `stops`, the run ends as soon as
-    the engine is done. With `feedback`, every round is played singly.
+    `history` and `regret`, if given, receive the pulls and the regret at each checkpoint. If
+    `stops`, the run ends once the engine is done. With `feedback`, every round is played singly.
     """
 
     cdef Engine engine
@@ -93,81 +94,123 @@ cdef class Run:
     cdef readonly cnp.ndarray regret, pulls
     cdef readonly int64_t played
     cdef readonly int64_t draws  # choices, and rewards or sums of them: what the run has cost
-    cdef cnp.ndarray time_array, gap_array, earlier_array, history
+    cdef cnp.ndarray time_array, gap_array, history
     cdef int64_t* counts
+    cdef int64_t* earlier  # the counts when the phase began
+    cdef const double* gaps
+    cdef Course course  # or None
+    cdef Py_ssize_t phase
+    cdef int64_t last  # round
+    cdef double allowance  # of single draws, at the start
     cdef const int64_t* times
     cdef Py_ssize_t reached, checkpoints
     cdef int64_t start, end  # of the current phase
     cdef double earlier_regret
     cdef int calm  # steps since any arm paid other than its bottom
-    cdef bint coasting, stops
+    cdef bint coasting, sweeping, stops
     cdef Coast coast
     cdef PathSource paths  # the source, if it is one of these
     cdef Sweeper sweeper  # or None
     cdef readonly int64_t swept  # the rounds that it has played
     cdef Pace pace
 
-    def __init__(self, Engine engine not None, times, history=None, stops=False, feedback=None):
+    def __init__(
+        self, Engine engine not None, times, history=None, stops=False, feedback=None, regret=None
+    ):
+        cdef cnp.npy_intp size = engine.size
         self.engine, self.stops, self.feedback = engine, stops, feedback
         if feedback is None:  # otherwise the engine may choose many times at one t
             engine.tie_key = engine.rng.next_uint64(engine.rng.state) | 1
         self.time_array = checked(times, cnp.NPY_INT64, -1)
         self.times = <int64_t*>cnp.PyArray_DATA(self.time_array)
-        self.checkpoints = self.time_array.size
-        self.regret, self.pulls = np.zeros(self.checkpoints), np.zeros(engine.size, np.int64)
+        self.checkpoints = cnp.PyArray_SIZE(self.time_array)
+        if regret is None:
+            regret = np.zeros(self.checkpoints)
+        self.regret = checked(regret, cnp.NPY_DOUBLE, self.checkpoints)
+        self.pulls = cnp.PyArray_ZEROS(1, &size, cnp.NPY_INT64, False)
         self.counts = <int64_t*>cnp.PyArray_DATA(self.pulls)
+        self.earlier = <int64_t*>engine.allocate(size, sizeof(int64_t))
         if history is not None:
             self.history = checked(history, cnp.NPY_INT64, self.checkpoints * engine.size)
 
-    def begin_phase(self, Source source not None, gaps, int64_t end, allowance=FIRST_ALLOWANCE):
-        """Draw from `source` until `end` rounds are played.
+    def follow(self, Course course not None):
+        """Go through the phases of a course, whose rewards have been drawn."""
+        self.course, self.phase, self.last = course, -1, course.ends[course.phases - 1]
+        self.allowance = FIRST_ALLOWANCE
+        if course.source is not None:
+            self.take_source(course.source)
+        self.next_phase()
 
-        A gap is how far an arm's mean is under the least that a round should include. If it is
-        negative, the arm adds to the regret in each round that leaves it out.
-        """
+    def begin_phase(self, Source source not None, gaps, int64_t end, allowance=FIRST_ALLOWANCE):
+        """In place of a course, draw from `source` until `end` rounds are played."""
+        self.gap_array = checked(gaps, cnp.NPY_DOUBLE, source.size)
+        self.allowance, self.last = allowance, end
+        self.take_source(source)
+        self.enter(<double*>cnp.PyArray_DATA(self.gap_array), end)
+
+    cdef int take_source(self, Source source) except -1:
         if source.size != self.engine.size:
             raise ValueError(f"expected {self.engine.size} arms, got {source.size}")
-        source.allowance = allowance
+        source.allowance = self.allowance if self.source is None else self.source.allowance
         if self.engine.histograms is not None:
             source.expect_tally()
-        if self.source is not None:
-            self.earlier_regret = self.regret_before(0, 0)
-            source.allowance = self.source.allowance
-        self.gap_array = checked(gaps, cnp.NPY_DOUBLE, source.size)
-        self.source, self.end, self.earlier_array = source, end, self.pulls.copy()
-        self.start = self.played
-        source.begin(self.counts)
-        if self.feedback is not None:
-            return
-        self.paths, self.sweeper = source if isinstance(source, PathSource) else None, None
+        self.source, self.paths, self.sweeper = source, None, None
+        if self.feedback is None and isinstance(source, PathSource):
+            self.paths = source
+            if not self.stops and can_sweep(self.engine, self.paths):
+                self.sweeper = Sweeper(self.engine, self.paths, self.pulls)
         self.engine.searched = self.paths is not None
-        if self.paths is None or self.stops or not can_sweep(self.engine, self.paths):
+        return 0
+
+    cdef int next_phase(self) except -1 nogil:
+        self.phase += 1
+        cdef Py_ssize_t place = (self.course.row + self.phase) * self.course.size
+        if self.course.source is None:
+            with gil:
+                self.take_source(self.course.makers[self.phase](self.course.keys[self.phase]))
+        else:
+            self.source.aim(self.course.means + place, self.course.keys[self.phase])
+        self.enter(self.course.gaps + place, self.course.ends[self.phase])
+        return 0
+
+    cdef void enter(self, const double* gaps, int64_t end) noexcept nogil:
+        """A gap is how far an arm's mean is under the least that a round should include. If it is
+        negative, the arm adds to the regret in each round that leaves it out."""
+        cdef Py_ssize_t size = self.engine.size
+        if self.gaps:
+            self.earlier_regret = self.regret_before(0, 0)
+        memcpy(self.earlier, self.counts, size * sizeof(int64_t))
+        self.gaps, self.start, self.end = gaps, self.played, end
+        self.source.begin(self.counts)
+        self.sweeping = self.sweeper is not None and self.sweeper.begin()
+        if not self.sweeping:
             return
-        self.sweeper = Sweeper(self.engine, self.paths, self.pulls)
-        self.pace = first_pace(source.size)
+        self.pace = first_pace(size)
         # Then every arm has been pulled, the clock is concave, and the widest ties are over.
-        self.take_steps(max(source.size, 6 * source.size - self.played) + 3)
-        if source.size <= MOST_COASTING and 0 < self.paths.highest <= RARE and not self.paths.low:
+        self.take_steps(max(size, 6 * size - self.played) + 3)
+        if size <= MOST_COASTING and 0 < self.paths.highest <= RARE and not self.paths.low:
             self.pace.target = <int64_t>min(self.played + FEW_TO_COAST / self.paths.highest, 1e18)
             self.take_steps(self.pace.target)
 
     def advance(self, double seconds):
-        """Play for about so long, and say whether the phase is over."""
+        """Play for about so long, and say whether the run is over."""
         cdef double deadline = monotonic() + seconds
         cdef int64_t steps = 0, each = self.engine.size, due = self.draws + MOST_DRAWS
-        if self.engine.calls_python or self.source.calls_python:
+        if self.engine.calls_python:
             each = MOST_DRAWS
         elif self.engine.histograms is not None:
             each = max(each, HISTOGRAM_STEP)
         with nogil:
             while not self.over():
-                steps += each
-                if self.feedback is not None:
+                steps += MOST_DRAWS if self.source.calls_python else each
+                if self.played == self.end:
+                    self.next_phase()
+                elif self.feedback is not None:
                     if not self.feedback.catch_up(self.played):
                         self.play_round()
                 elif self.coasting:
                     self.go_on_coasting()
-                elif self.sweeper is None:
+                elif not self.sweeping:
                     self.step()
                 elif self.pace.steps:
                     self.step()
@@ -181,17 +224,16 @@ cdef class Run:
         return self.over()
 
     cdef inline bint over(self) noexcept nogil:
-        return self.played == self.end or (self.stops and self.engine.done)
+        return self.played == self.last or (self.stops and self.engine.done)
 
     cdef double regret_before(self, Py_ssize_t last, int64_t undone) noexcept nogil:
         """The regret before one arm's last `undone` pulls. Its rounding is always the same."""
-        cdef const int64_t* earlier = <int64_t*>cnp.PyArray_DATA(self.earlier_array)
-        cdef const double* gaps = <double*>cnp.PyArray_DATA(self.gap_array)
+        cdef const double* gaps = self.gaps
         cdef double total = self.earlier_regret
         cdef int64_t pulls
         cdef Py_ssize_t arm
         for arm in range(self.engine.size):
-            pulls = self.counts[arm] - earlier[arm] - (undone if arm == last else 0)
+            pulls = self.counts[arm] - self.earlier[arm] - (undone if arm == last else 0)
             total += gaps[arm] * (pulls if gaps[arm] >= 0 else pulls - (self.played - self.start))
         return total
 
@@ -207,7 +249,7 @@ cdef class Run:
         self.played += pulls
         while self.at_checkpoint():
             undone = self.played - self.times[self.reached]
-            if regret < 0 or (<double*>cnp.PyArray_DATA(self.gap_array))[arm]:
+            if regret < 0 or self.gaps[arm]:
                 regret = self.regret_before(arm, undone)
             (<double*>cnp.PyArray_DATA(self.regret))[self.reached] = regret
             if self.history is not None:
@@ -288,7 +330,7 @@ cdef class Run:
         return reward
 
     cdef inline int pull(self, Py_ssize_t arm) except -1 nogil:
-        if self.sweeper is not None:
+        if self.sweeping:
             return self.take(arm, self.counts[arm], 1)
         return self.engine.learn(arm, self.draw(arm))
 
@@ -296,7 +338,7 @@ cdef class Run:
         """Give the engine the sum of an arm's next rewards."""
         cdef double total = self.engine.sums[arm]
         total = self.source.add(arm, pulled, pulls, total, self.engine.histograms)
-        if self.sweeper is not None:  # so that it rounds alike, however it was reached
+        if self.sweeping:  # so that it rounds alike, however it was reached
             total = self.paths.paid(totals_of(&self.paths.paths[arm]))
         self.engine.absorb(arm, total, <double>pulls)
         return 0
@@ -378,7 +420,7 @@ cdef class Run:
     cdef bint start_coasting(self) noexcept nogil:
         cdef Py_ssize_t arm
         cdef Streak streak
-        if self.engine.size > MOST_COASTING or (self.sweeper is not None and self.paths.low):
+        if self.engine.size > MOST_COASTING or (self.sweeping and self.paths.low):
             return False  # a coast would round such sums in its own way
         for arm in range(self.engine.size):
             streak = self.source.streak(arm, self.counts[arm])

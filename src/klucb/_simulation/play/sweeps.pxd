@@ -32,6 +32,7 @@ cdef class Sweeper:
     cdef int64_t reach  # the most pulls that the next block gives its leader
     cdef double appetite  # the rivals' pulls in the last block, for each doubling of its own
 
+    cdef bint begin(self) noexcept nogil
     cdef void set_target(self, int64_t rounds) noexcept nogil
     cdef bint attempt(self, int64_t work, int64_t* rounds) noexcept nogil
     cdef void forget(self) noexcept nogil

@@ -402,12 +402,12 @@ cdef bint go_on(Sweeper self) noexcept nogil:
     return self.stalls < MOST_STALLS and not (self.stalls >= 2 and are_alike(self))
 
 
-cdef Point totals_in(Engine engine, PathSource source, Py_ssize_t arm) noexcept:
+cdef Point totals_in(Engine engine, PathSource source, Py_ssize_t arm) noexcept nogil:
     """Return the pulls and successes that give an arm's totals, or -1 pulls if none do."""
     cdef double pulls = engine.counts[arm], trials = pulls * source.paths[arm].trials
     cdef double wins = rint((engine.sums[arm] - pulls * source.low) / (source.high - source.low))
     cdef Point totals
-    if pulls % 1 == 0 and 0 <= wins <= trials <= 2.0 ** 61:
+    if pulls == rint(pulls) and 0 <= wins <= trials <= 2.0 ** 61:
         totals = Point(<int64_t>pulls, <int64_t>wins)
         if source.paid(totals) == engine.sums[arm]:
             return totals
@@ -415,15 +415,11 @@ cdef Point totals_in(Engine engine, PathSource source, Py_ssize_t arm) noexcept:
 
 
 cdef bint can_sweep(Engine engine, PathSource source) noexcept:
-    """Whether the engine's policy and its totals so far suit a sweeper."""
+    """Whether the engine's policy suits a sweeper."""
     cdef Family family = rescaled(&engine.family, source.low, source.high)
-    cdef Py_ssize_t arm
     cdef bint by_mean = False
-    if engine.sweeps_by(&by_mean) == NULL or engine.t % 1 or family.form == FORM_INVALID:
+    if engine.sweeps_by(&by_mean) == NULL or family.form == FORM_INVALID:
         return False
-    for arm in range(engine.size):
-        if totals_in(engine, source, arm).pulls < 0:
-            return False
     return family.low <= 0 < source.paths.trials <= family.high and 1e-100 < family.sigma < 1e100
 
 
@@ -432,10 +428,7 @@ cdef class Sweeper:
     """Plays for an engine that `can_sweep`, and adds to the run's `pulls`."""
 
     def __init__(self, Engine engine not None, PathSource source not None, cnp.ndarray pulls):
-        cdef Py_ssize_t i
         cdef Rule* rule = &self.rule
-        cdef Path* arm
-        cdef Point totals
         cdef double ends = 0  # to which the engine's accuracy is relative
         self.engine, self.source, self.buffers = engine, source, [pulls]
         self.pulls = <int64_t*>cnp.PyArray_DATA(pulls)
@@ -451,11 +444,20 @@ cdef class Sweeper:
         self.states = <Point*>allocate(self, (MOST_DIPS + 2) * engine.size, sizeof(Point))
         self.race.tangents = <Tangent*>allocate(self, engine.size, sizeof(Tangent))
         self.race.rule, self.race.running = rule, True
-        for i in range(engine.size):
-            arm = self.arms[i] = &source.paths[i]
-            totals = totals_in(engine, source, i)
+
+    cdef bint begin(self) noexcept nogil:
+        """Start on a phase, and say whether the engine's totals so far allow that."""
+        cdef Py_ssize_t i
+        cdef Path* arm
+        cdef Point totals
+        for i in range(self.engine.size):
+            arm = self.arms[i] = &self.source.paths[i]
+            totals = totals_in(self.engine, self.source, i)
+            if totals.pulls < 0:
+                return False
             arm.before = Point(totals.pulls - arm.played.pulls, totals.wins - arm.played.wins)
-        self.level, self.aim, self.reach = NAN, 0.9, 1000
+        self.level, self.aim, self.reach, self.appetite = NAN, 0.9, 1000, 0
+        return self.engine.t == rint(self.engine.t)
 
     cdef void set_target(self, int64_t rounds) noexcept nogil:
         """Aim to play so many more rounds. Every arm has been pulled."""

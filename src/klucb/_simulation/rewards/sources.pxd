@@ -1,9 +1,9 @@
 cimport cython
-cimport numpy as cnp
 from libc.stdint cimport int64_t
 
 from klucb._policies.engines.histograms cimport Histograms
 from klucb._simulation.rewards.paths cimport Path, Point
+from klucb._core.family cimport Family
 from klucb._core.streams cimport Stream
 
 
@@ -16,8 +16,7 @@ cdef struct Streak:
 cdef class Source:
     cdef readonly Py_ssize_t size
     cdef Stream* streams
-    cdef cnp.ndarray bottom_array
-    cdef const double* bottoms  # each arm's least reward, or -inf where it cannot leap
+    cdef double* bottoms  # each arm's least reward, or -inf where it cannot leap
     cdef double longest  # the most pulls that `add` takes at once
     cdef int64_t costliest  # the most rewards of a leap that one `add` may draw singly
     cdef double allowance  # each arm's first so many draws are made one by one
@@ -26,11 +25,15 @@ cdef class Source:
     cdef bint calls_python
     cdef bint counts_values  # it can tally the values in a sum without drawing them singly
 
-    cdef void begin(self, const int64_t* pulled) noexcept
+    cdef void aim(self, const double* means, Stream key) noexcept nogil
+    cdef void begin(self, const int64_t* pulled) noexcept nogil
     cdef void expect_tally(self) noexcept
     cdef double sum_of(self, Py_ssize_t arm, int64_t pulls, Histograms tally) except? -1 nogil
     cdef double add(
         self, Py_ssize_t arm, int64_t pulled, int64_t pulls, double total, Histograms tally
+    ) except? -1 nogil
+    cdef double add_singly(
+        self, Py_ssize_t arm, int64_t pulls, double total, Histograms tally
     ) except? -1 nogil
     cdef double glide(
         self, Py_ssize_t arm, int64_t* pulls, double margin, double slope
@@ -41,6 +44,7 @@ cdef class Source:
 @cython.final
 cdef class PathSource(Source):
     cdef Path* paths
+    cdef Family family
     cdef int64_t length  # of each path
     cdef double low, high  # what a failure and a success pay
     cdef double highest  # expected successes in a pull

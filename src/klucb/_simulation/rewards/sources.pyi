@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import final
+from typing import Any, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,18 +13,18 @@ MOST_TRIALS: int
 @disjoint_base
 class Source:
     size: int
-    def __init__(self, bottoms: Floats, key: int) -> None: ...
+    def __init__(self, means: Floats, key: int, bottoms: Any = None) -> None: ...
     def sums(self, arm: int, pulls: int, n: int) -> Floats: ...
 
 def halves(half: int, wins: int, n: int) -> NDArray[np.int64]: ...
+def guide_to(tails: Floats) -> NDArray[np.uint32]: ...
 def packed(table: Floats) -> NDArray[np.uint64]: ...
 
 @final
 class PathSource(Source):
     def __init__(
         self,
-        chances: Floats,
-        bottoms: Floats,
+        means: Floats,
         family: FamilyBase | None,
         key: int,
         words: NDArray[np.uint64] | None = None,
@@ -34,7 +34,7 @@ class PathSource(Source):
 
 @final
 class FamilySource(Source):
-    def __init__(self, means: Floats, bottoms: Floats, family: FamilyBase, key: int) -> None: ...
+    def __init__(self, means: Floats, family: FamilyBase, key: int) -> None: ...
 
 @final
 class TableSource(Source):
@@ -42,7 +42,9 @@ class TableSource(Source):
 
 @final
 class EmpiricalSource(Source):
-    def __init__(self, values: Floats, tails: Floats, bottoms: Floats, key: int) -> None: ...
+    def __init__(
+        self, values: Floats, tails: Floats, guide: NDArray[np.uint32], bottoms: Floats, key: int
+    ) -> None: ...
 
 @final
 class CallbackSource(Source):

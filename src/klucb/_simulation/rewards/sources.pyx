@@ -8,12 +8,14 @@ drawn one by one however they are asked for.
 import numpy as np
 
 cimport cython
+cimport numpy as cnp
 from libc.math cimport INFINITY, ceil, exp, fabs, sqrt
+from libc.stdint cimport uint32_t
 from libc.stdlib cimport calloc, free
 
 from klucb._core.draws cimport bitgen_t, random_standard_gamma, random_standard_normal
 from klucb._core.family cimport (
-    FORM_GAMMA, FORM_GAUSSIAN, FORM_PASCAL, Family, family_of, is_ratio,
+    FORM_GAMMA, FORM_GAUSSIAN, FORM_PASCAL, family_of, is_ratio,
 )
 from klucb._policies.engines.base cimport checked
 from klucb._simulation.rewards.barriers cimport ROUGHLY_FIRST, Line, Search, search_path
@@ -51,18 +53,26 @@ cdef void* zeroed(Py_ssize_t items, size_t item_size) except NULL:
 cdef class Source:
     """Subclasses give `sum_of`, or else `add`."""
 
-    def __init__(self, bottoms, Stream key):
-        self.bottom_array = checked(bottoms, cnp.NPY_DOUBLE, -1)
-        self.bottoms = <double*>cnp.PyArray_DATA(self.bottom_array)
-        self.size, self.longest = self.bottom_array.size, 2.0 ** 53
+    def __init__(self, means, Stream key, bottoms=None):
+        cdef cnp.ndarray given = checked(means, cnp.NPY_DOUBLE, -1)
+        self.size, self.longest = given.size, 2.0 ** 53
         self.streams = <Stream*>zeroed(self.size, sizeof(Stream))
-        for arm in range(self.size):
-            self.streams[arm] = next_word(&key)
+        self.bottoms = <double*>zeroed(self.size, sizeof(double))
+        self.aim(<double*>cnp.PyArray_DATA(given), key)
+        for arm in range(0 if bottoms is None else self.size):
+            self.bottoms[arm] = bottoms[arm]
 
     def __dealloc__(self):
         free(self.streams)
+        free(self.bottoms)
 
-    cdef void begin(self, const int64_t* pulled) noexcept:
+    cdef void aim(self, const double* means, Stream key) noexcept nogil:
+        """Start afresh with this key: and with these means, if the rewards are a family's."""
+        cdef Py_ssize_t arm
+        for arm in range(self.size):
+            self.streams[arm] = next_word(&key)
+
+    cdef void begin(self, const int64_t* pulled) noexcept nogil:
         """Take note of each arm's pulls in earlier phases."""
 
     cdef void expect_tally(self) noexcept:
@@ -79,10 +89,15 @@ cdef class Source:
         self, Py_ssize_t arm, int64_t pulled, int64_t pulls, double total, Histograms tally
     ) except? -1 nogil:
         """Add to `total` the next rewards of an arm that has been pulled so often."""
-        cdef double reward
         cdef bint early = pulled + pulls <= self.allowance and pulls <= MOST_SINGLES
         if pulls > max(self.costliest, 1) and not early:
             return total + self.sum_of(arm, pulls, tally)
+        return self.add_singly(arm, pulls, total, tally)
+
+    cdef double add_singly(
+        self, Py_ssize_t arm, int64_t pulls, double total, Histograms tally
+    ) except? -1 nogil:
+        cdef double reward
         for _ in range(pulls):
             reward = self.sum_of(arm, 1, None)
             total += reward
@@ -130,48 +145,62 @@ cdef inline double rare_outcomes(const Path* path) noexcept nogil:
 
 @cython.final
 cdef class PathSource(Source):
-    """A bounded family's trials: drawn with these chances, or else the first of some `words`."""
+    """A bounded family's trials: drawn with these means, or else the first of some `words`."""
 
-    def __init__(self, chances, bottoms, family, key, words=None, length=None):
-        Source.__init__(self, bottoms, key)
-        cdef cnp.ndarray array = checked(chances, cnp.NPY_DOUBLE, self.size), memo = None, kept
-        cdef const Family* kind = family_of(family)
-        cdef int64_t width = 2, trials = <int64_t>kind.trials
+    def __init__(self, means, family, key, words=None, length=None):
+        self.family = family_of(family)[0]
+        cdef cnp.ndarray memo = None, kept
+        cdef int64_t width = 2, trials = <int64_t>self.family.trials
+        cdef Py_ssize_t arm, size = len(means)
         cdef Path* path
-        cdef Py_ssize_t arm
         if words is None:
             length = min(2**53, MOST_TRIALS // trials)
-            while trials == 1 and 2 * width * self.size <= KEPT_WORDS:
+            while trials == 1 and 2 * width * size <= KEPT_WORDS:
                 width *= 2
-            kept = np.empty(2 * width * self.size, np.uint64)
+            kept = np.empty(2 * width * size, np.uint64)
             memo = np.empty(2 + (2 << MEMO_POWER), np.uint64)
             (<Memo*>cnp.PyArray_DATA(memo)).value = False  # it has not been cleared
         else:
             width = length // 64 + 1
-            kept = checked(words, cnp.NPY_UINT64, 2 * width * self.size)
+            kept = checked(words, cnp.NPY_UINT64, 2 * width * size)
         self.length, self.buffers, self.counts_values = length, [kept, memo], trials == 1
-        self.low, self.high = kind.low, kind.high / trials
-        self.paths = <Path*>zeroed(self.size, sizeof(Path))
-        self.streak_ends = <int64_t*>zeroed(self.size, sizeof(int64_t))
-        for arm in range(self.size):
+        self.low, self.high = self.family.low, self.family.high / trials
+        self.paths = <Path*>zeroed(size, sizeof(Path))
+        self.streak_ends = <int64_t*>zeroed(size, sizeof(int64_t))
+        for arm in range(size):
             path = &self.paths[arm]
-            path.words = <Word*>cnp.PyArray_DATA(kept) + arm * width
-            path.key, path.chance = self.streams[arm], (<double*>cnp.PyArray_DATA(array))[arm]
-            path.mask, path.flat_total, path.trials = width - 1, -1, trials
+            path.words, path.mask = <Word*>cnp.PyArray_DATA(kept) + arm * width, width - 1
+            path.trials = trials
             path.flat, path.grain = FLAT if trials == 1 else 0, 64 if trials == 1 else 1
             if words is None:
                 path.memo = <Memo*>cnp.PyArray_DATA(memo)
             else:
                 path.mask, path.made = -1, width
                 path.total = path.words[width - 1].before + ones(path.words[width - 1].bits)
-            self.highest = max(self.highest, path.chance * trials)
-            self.has_streaks |= 0 < rare_outcomes(path) <= RARE
+        Source.__init__(self, means, key)
 
     def __dealloc__(self):
         free(self.paths)
         free(self.streak_ends)
 
-    cdef void begin(self, const int64_t* pulled) noexcept:
+    cdef void aim(self, const double* means, Stream key) noexcept nogil:
+        cdef double low = self.family.low, high = self.family.high
+        cdef Py_ssize_t arm
+        cdef Path* path
+        Source.aim(self, means, key)
+        self.highest, self.has_streaks = 0, False
+        for arm in range(self.size):
+            path = &self.paths[arm]
+            path.key, path.chance = self.streams[arm], (means[arm] - low) / (high - low)
+            path.played = path.near = path.far = Point(0, 0)
+            path.flat_total, path.leaf_start, self.streak_ends[arm] = -1, -1, 0
+            if path.memo != NULL:
+                path.first = path.made = path.total = 0
+            self.bottoms[arm] = high if means[arm] == high else low
+            self.highest = max(self.highest, path.chance * path.trials)
+            self.has_streaks |= 0 < rare_outcomes(path) <= RARE
+
+    cdef void begin(self, const int64_t* pulled) noexcept nogil:
         """A table goes by the pull's number in the whole run. A drawn path starts afresh."""
         cdef Py_ssize_t arm
         for arm in range(self.size if self.paths[0].memo == NULL else 0):
@@ -247,17 +276,25 @@ cdef class FamilySource(Source):
     """Rewards that have no path. A sum of them is one draw from a related member."""
 
     cdef Family family
-    cdef cnp.ndarray mean_array
-    cdef const double* means
+    cdef double* means
 
-    def __init__(self, means, bottoms, family, key):
-        self.family = family_of(family)[0]
+    def __init__(self, means, family, key):
+        self.family, self.means = family_of(family)[0], <double*>zeroed(len(means), sizeof(double))
         self.brownian = self.family.form == FORM_GAUSSIAN
-        Source.__init__(self, means - self.family.sigma if self.brownian else bottoms, key)
-        self.mean_array = checked(means, cnp.NPY_DOUBLE, self.size)
-        self.means = <double*>cnp.PyArray_DATA(self.mean_array)
+        Source.__init__(self, means, key)
         if is_ratio(&self.family):
             self.longest = LONGEST_GAMMA
+
+    def __dealloc__(self):
+        free(self.means)
+
+    cdef void aim(self, const double* means, Stream key) noexcept nogil:
+        cdef Py_ssize_t arm
+        Source.aim(self, means, key)
+        for arm in range(self.size):
+            self.means[arm] = self.bottoms[arm] = means[arm]
+            if means[arm] < self.family.high:
+                self.bottoms[arm] = means[arm] - self.family.sigma if self.brownian else 0
 
     cdef double sum_of(self, Py_ssize_t arm, int64_t pulls, Histograms tally) except? -1 nogil:
         cdef bitgen_t rng = for_numpy(&self.streams[arm])
@@ -305,7 +342,7 @@ cdef class TableSource(Source):
     cdef Py_ssize_t width
 
     def __init__(self, table, bottoms):
-        Source.__init__(self, bottoms, 0)
+        Source.__init__(self, bottoms, 0, bottoms)
         self.width = table.shape[1]
         self.table = checked(table, cnp.NPY_DOUBLE, self.size * self.width)
         self.longest = MOST_TALLIED  # keeps a call short
@@ -325,34 +362,66 @@ cdef class TableSource(Source):
         return total
 
 
+def guide_to(cnp.ndarray tails):
+    """Cut each arm's chances into equal cells, and return how many tails lie over each edge."""
+    cdef Py_ssize_t arm, cell, over, states = tails.shape[1], cells = 1
+    cdef const double* row
+    while cells < 2 * states:
+        cells *= 2
+    cdef cnp.ndarray guide = np.empty((len(tails), cells + 1), np.uint32)
+    for arm in range(len(tails)):
+        row, over = <double*>cnp.PyArray_GETPTR1(tails, arm), states
+        for cell in range(cells + 1):
+            while over > 1 and row[over - 1] * cells <= cell:
+                over -= 1
+            (<uint32_t*>cnp.PyArray_GETPTR2(guide, arm, cell))[0] = over
+    return guide
+
+
 @cython.final
 cdef class EmpiricalSource(Source):
     """`tails[a, i]` is arm a's chance of value i or a later one."""
 
-    cdef cnp.ndarray value_array, tail_array
-    cdef Py_ssize_t states
+    cdef cnp.ndarray value_array, tail_array, guide
+    cdef Py_ssize_t states, cells
 
-    def __init__(self, values, tails, bottoms, key):
-        Source.__init__(self, bottoms, key)
+    def __init__(self, values, tails, guide, bottoms, key):
+        Source.__init__(self, bottoms, key, bottoms)
         self.value_array = checked(values, cnp.NPY_DOUBLE, -1)
-        self.states = self.value_array.size
+        self.states, self.cells = self.value_array.size, guide.shape[1] - 1
         self.tail_array = checked(tails, cnp.NPY_DOUBLE, self.size * self.states)
+        self.guide = checked(guide, cnp.NPY_UINT32, self.size * (self.cells + 1))
         self.costliest, self.counts_values = FEW_TRIALS * self.states, True
 
-    cdef double sum_of(self, Py_ssize_t arm, int64_t pulls, Histograms tally) except? -1 nogil:
+    cdef double add_singly(
+        self, Py_ssize_t arm, int64_t pulls, double total, Histograms tally
+    ) except? -1 nogil:
         cdef const double* values = <double*>cnp.PyArray_DATA(self.value_array)
         cdef const double* tails = <double*>cnp.PyArray_DATA(self.tail_array) + arm * self.states
-        cdef Py_ssize_t low = 0, high = self.states, middle
-        cdef double remaining = <double>pulls, later, chance, gained = 0
-        if pulls == 1:
+        cdef const uint32_t* guide = <uint32_t*>cnp.PyArray_GETPTR1(self.guide, arm)
+        cdef Py_ssize_t cell, low, high, middle
+        cdef double chance
+        for _ in range(pulls):
             chance = uniform(&self.streams[arm])
-            while high - low > 1:
-                middle = (low + high) // 2
+            cell = <Py_ssize_t>(chance * self.cells)
+            low, high = guide[cell + 1] - 1, guide[cell]
+            while high - low > 2:
+                middle = (low + high) >> 1
                 if chance < tails[middle]:
                     low = middle
                 else:
                     high = middle
-            return values[low]
+            low = high - 1 - (chance >= tails[high - 1])
+            total += values[low]
+            if tally is not None:
+                tally.add(arm, values[low], 1)
+        return total
+
+    cdef double sum_of(self, Py_ssize_t arm, int64_t pulls, Histograms tally) except? -1 nogil:
+        cdef const double* values = <double*>cnp.PyArray_DATA(self.value_array)
+        cdef const double* tails = <double*>cnp.PyArray_DATA(self.tail_array) + arm * self.states
+        cdef Py_ssize_t low = 0
+        cdef double remaining = <double>pulls, later, gained = 0
         while remaining:
             later = 0
             if low + 1 < self.states:
@@ -371,7 +440,7 @@ cdef class CallbackSource(Source):
     cdef object sample
 
     def __init__(self, sample, size):
-        Source.__init__(self, np.full(size, -INFINITY), 0)
+        Source.__init__(self, np.zeros(size), 0, [-INFINITY] * size)
         self.sample, self.calls_python = sample, True
 
     cdef double sum_of(self, Py_ssize_t arm, int64_t pulls, Histograms tally) except? -1 nogil:
