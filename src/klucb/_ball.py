@@ -146,7 +146,6 @@ def check_distribution(weights: Floats, values: Floats) -> None:
 def _solve(
     name: str, weights: ArrayLike, values: ArrayLike, target: ArrayLike, with_optimum: bool
 ) -> tuple[float | Floats, Any]:
-    solved: tuple[float | Floats, Any] | None
     if solved := solve_plain(name == "mean", weights, values, target, with_optimum):
         return solved
     weights, values = paired(weights, values, names=("weights", "values"))
@@ -166,7 +165,9 @@ def _solve(
     rows = [np.broadcast_to(a, (*shape, states)).reshape(-1, states) for a in (weights, values)]
     rows = [a if a.strides[1] == 8 or states == 1 else np.ascontiguousarray(a) for a in rows]
     targets = np.broadcast_to(target, shape).reshape(-1)
-    out, optimum = solve_plain(name == "mean", rows[0], rows[1], targets, with_optimum, True)
+    solved = solve_plain(name == "mean", rows[0], rows[1], targets, with_optimum, True)
+    assert solved
+    out, optimum = solved
     optimum = optimum.reshape(*shape, states) if with_optimum else None
     if np.isnan(out).any():
         check_distribution(weights, values)

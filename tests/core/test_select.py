@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import klucb
+from klucb._simulation.play.run import Run
 from scripts import check_screen
 from tests import regions
 from tests.memory import traced
@@ -101,6 +102,38 @@ def test_a_bad_arm_is_found_wherever_it_is(shape, family, total, count, rng):
 def test_a_fault_that_single_precision_would_hide(total, t):
     with pytest.raises(ValueError, match="sums must|t must"):
         klucb.select([total] + [9e8] * 99, 2**30, t)
+
+
+@pytest.mark.parametrize("family", [None, *regions.FAMILIES[1:3]], ids=repr)
+@pytest.mark.parametrize("top", [1e-4, 0.1, 0.9, 1])
+@pytest.mark.parametrize("alpha", [0, 1])
+def test_long_bandits_whose_arms_are_all_close(family, top, alpha, rng):
+    """As KL-UCB leaves them; and sorted, so that every bar is soon passed."""
+    low, high = family.range if family else (0, 1)
+    means = low + (high - low) * top * rng.random(3000)
+    policy, problem = (
+        klucb.KLUCB(3000, alpha=alpha, family=family),
+        klucb.Arms(means, family=family),
+    )
+    run = Run(engine := policy._build(3000, np.random.PCG64(0)), np.array([300_000]))
+    run.begin_phase(problem._source(1), means, 300_000)
+    run.advance(np.inf)
+    sums, counts, options = engine.sum_array, engine.count_array, {"alpha": alpha, "family": family}
+    order = klucb.index(sums, counts, **options).argsort()
+    for places in (slice(None), order, order[::-1], np.array([order, np.roll(order, 999)])):
+        check(sums[places], counts[places], **options)
+
+
+@pytest.mark.parametrize(
+    ("total", "count"),
+    [(-1e-60, 9), (-1, 1e4), (2, 1), (1, -1), (-2, -1), (np.nan, 9), (1, np.nan), (1, np.inf)],
+)
+@pytest.mark.parametrize("mean", [0, 0.1, 0.9, 1])
+def test_the_sieve_lets_no_impossible_totals_by(total, count, mean):
+    sums, counts = np.zeros(2000), np.full(2000, 1e4)
+    sums[0], sums[1500], counts[0], counts[1500] = 10 * mean, total, 10, count
+    with pytest.raises(ValueError, match="sums|counts"):
+        klucb.select(sums, counts, 1e5)
 
 
 @pytest.mark.parametrize("dtype", [float, np.float32, int, np.uint8, bool])

@@ -112,3 +112,44 @@ def test_leaps_under_a_tiny_prior_follow_a_plain_loop(means, rng):
     ours = klucb.simulate(policy, means, 150, runs=runs, seed=0).pulls
     for found, expected in [(ours, plain), (np.sort(ours), np.sort(plain))]:
         assert (abs((found - expected).mean(0)) < 4 * (found - expected).std(0) / runs**0.5).all()
+
+
+def many_draws(name, rng, sums, counts, size):
+    """Draws that rise with the mean, from the default posteriors."""
+    shape = size, sums.size
+    if name == "Gaussian":
+        return rng.normal(sums / counts, 2 / counts**0.5, shape)
+    if name == "Poisson":
+        return rng.gamma(0.5 + sums, 1 / counts, shape)
+    if name == "Gamma":
+        return -rng.gamma(0.5 * counts, 1 / sums, shape)
+    if name == "NegativeBinomial":
+        return rng.beta(0.5 + sums, 2 * counts, shape)
+    return rng.beta(1 + sums, 1 + counts - sums, shape)
+
+
+FAMILIES = [
+    *(klucb.Bernoulli(), klucb.Gaussian(sigma=2), klucb.Poisson(), klucb.Gamma(shape=0.5)),
+    klucb.NegativeBinomial(successes=2),
+]
+
+
+@pytest.mark.parametrize("family", FAMILIES, ids=repr)
+def test_among_many_arms_each_wins_as_often_as_it_should(family, rng):
+    """Five arms of each kind: the most pulled, its close rivals, and arms that win from a tail."""
+    counts = np.repeat([400.0, 900, 300, 60, 30, 12, 8, 5], 5)
+    sums = np.repeat([0.7, 0.72, 0.68, 0.5, 0.4, 0.25, 0.1, 0.1], 5) * counts
+    policy, n = klucb.Thompson(40, family=family, seed=0), 60_000
+    policy.add_counts(sums, counts)
+    ours = np.bincount([policy.select() // 5 for _ in range(n)], minlength=8)
+    winners = many_draws(type(family).__name__, rng, sums, counts, n).argmax(axis=1)
+    plain = np.bincount(winners // 5, minlength=8)
+    assert (abs(ours - plain) <= 4.5 * np.sqrt(ours + plain)).all()
+
+
+def test_among_many_arms_those_with_no_posterior_are_tried_alike():
+    policy = klucb.Thompson(40, family=klucb.Poisson(), seed=0)
+    policy.add_counts([5] * 37 + [0] * 3, [9] * 37 + [0] * 3)
+    found = np.bincount([policy.select() for _ in range(3000)])
+    assert found[:37].sum() == 0
+    assert found[37:].min() > 880

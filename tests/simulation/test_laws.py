@@ -166,6 +166,39 @@ def test_thompson(means, sums, counts, prior, runs, rng):
     assert cost < 0.9
 
 
+OTHER_LAWS = {
+    klucb.Gaussian(sigma=2): (
+        lambda rng, s, n: rng.normal(s / n, 2 / n**0.5),
+        lambda rng, mean: rng.normal(mean, 2),
+    ),
+    klucb.Poisson(): (lambda rng, s, n: rng.gamma(0.5 + s, 1 / n), lambda rng, m: rng.poisson(m)),
+    klucb.Gamma(shape=0.5): (
+        lambda rng, s, n: -rng.gamma(0.5 * n, 1 / s),
+        lambda rng, mean: rng.gamma(0.5, 2 * mean),
+    ),
+    klucb.NegativeBinomial(successes=2): (
+        lambda rng, s, n: rng.beta(0.5 + s, 2 * n),
+        lambda rng, mean: rng.negative_binomial(2, 2 / (2 + mean)),
+    ),
+}
+
+
+@pytest.mark.parametrize("family", OTHER_LAWS, ids=repr)
+@pytest.mark.slow
+def test_thompson_in_other_families(family, rng):
+    """The rival starts 2 deviations of its posterior behind."""
+    (draw, pay), counts, runs = OTHER_LAWS[family], [30_000, 60], 100_000
+    means = np.array([3, 3 - 2 * np.std(pay(rng, np.full(10**5, 3))) / 60**0.5])
+    sums = np.round(means * counts)
+    plain = plain_pulls(
+        lambda s, n, t: draw(rng, s, n), lambda arms: pay(rng, means[arms]), sums, counts, 150, runs
+    )
+    policy, problem = klucb.Thompson(2, family=family), klucb.Arms(means, family=family)
+    ours, cost = leaping_pulls(policy, problem, sums, counts, 150, runs)
+    check_law(ours, plain)
+    assert cost < 0.9
+
+
 @pytest.mark.parametrize(
     ("means", "sums", "counts", "runs"),
     [

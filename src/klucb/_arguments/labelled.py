@@ -41,9 +41,9 @@ def _are_equal(index: Any, other: Any) -> bool:
 
 def without_labels(first: Any, second: Any) -> tuple[Any, Any] | None:
     """Return the values of two pandas objects whose labels are equal, or else None."""
-    if type(first) is type(second) and is_pandas(first):
-        if all(map(_are_equal, first.axes, second.axes)):
-            return first.values, second.values
+    alike = type(first) is type(second) and is_pandas(first)
+    if alike and all(map(_are_equal, first.axes, second.axes)):
+        return first.values, second.values
     return None
 
 

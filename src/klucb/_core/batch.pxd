@@ -10,6 +10,12 @@ cdef extern from "flags.h" nogil:
     void restore_mode(unsigned mode)
 
 
+cdef extern from "dispatch.h" nogil:
+    ctypedef struct Screening:
+        double bar
+        int rest
+
+
 # Append only: cached numba code holds these numbers.
 cdef enum Operation:
     LOWER  # of a mean and a level
@@ -38,7 +44,7 @@ cdef bint solve_block(
 ) noexcept nogil
 cdef int screen_block(
     const Formula* formula, const double* sums, const double* counts, const double* t, bint same_t,
-    int bandits, int arms, float* bar, int* places,
+    int bandits, int arms, Screening* so_far, int* places,
 ) noexcept nogil
 cdef void slopes_block(
     bint upper, const double* mean, const double* level, const double* value, double* by_mean,

@@ -19,7 +19,7 @@ cdef extern from "dispatch.h" nogil:
         bint (*bounds)(int, const double*, const double*, float*, int) noexcept nogil
         int (*screen)(
             const Family*, const Threshold*, const double*, const double*, const double*, bint,
-            int, int, float*, int*,
+            int, int, Screening*, int*,
         ) noexcept nogil
 
     ctypedef struct Kernel:
@@ -175,13 +175,13 @@ cdef bint finish_block(
 
 cdef int screen_block(
     const Formula* formula, const double* sums, const double* counts, const double* t, bint same_t,
-    int bandits, int arms, float* bar, int* places,
+    int bandits, int arms, Screening* so_far, int* places,
 ) noexcept nogil:
     """The screen of dispatch.h, or -1 if the formula is not valid."""
     if not has_kernel(formula):
         return -1
     return kernel.single.screen(
-        &formula.family, &formula.threshold, sums, counts, t, same_t, bandits, arms, bar, places
+        &formula.family, &formula.threshold, sums, counts, t, same_t, bandits, arms, so_far, places
     )
 
 

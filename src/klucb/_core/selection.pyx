@@ -8,9 +8,10 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 
 from klucb._core.bandits cimport Chunk, begin, must_stop, read_chunk, solve_chunk
-from klucb._core.batch cimport raised_flags, restore_flags, screen_block, solve_block
+from klucb._core.batch cimport Screening, raised_flags, restore_flags, screen_block, solve_block
 from klucb._core.columns cimport BLOCK, INT32, pad
 from klucb._core.draws cimport random_bounded_uint64
+from klucb._core.family cimport Family
 
 cdef enum:
     FEW = 16  # so many elements are solved about as soon as they are screened
@@ -149,25 +150,33 @@ cdef inline void enqueue(
     queue.size += 1
 
 
+cdef inline double share_of(const Family* family, double index) noexcept nogil:
+    """The screen's score: where an index lies in a bounded range, from 0 to 1."""
+    cdef double low = family.low * family.unit
+    return (index * family.unit - low) / (family.high * family.unit - low)
+
+
 cdef inline Outcome screen_and_solve(
     Bandits* bandits, Chunk* chunk, Lead* lead, Dice* dice, Column winners
 ) noexcept nogil:
     cdef Queue queue
     cdef Outcome outcome
     cdef int places[BLOCK]
-    cdef float bar = 0
+    cdef Screening so_far = Screening(0, 0)
     cdef int i, row, end, found
     # An only contender's totals are sure to be valid, unless it is also the only arm.
     cdef bint may_skip = 1 < bandits.arms <= BLOCK, twins_count = dice.rng or dice.fetch
+    cdef const Family* family = &bandits.formula.family
+    cdef bint is_long = bandits.arms > 2 * BLOCK and family.high < INFINITY
     queue.size = queue.solves = 0
     while read_chunk(bandits, chunk):
         if must_stop(bandits, chunk.size):
             return INTERRUPTED
         if not chunk.arm:
-            bar = -INFINITY
+            so_far.bar = -INFINITY
         found = screen_block(
             &bandits.formula, chunk.sums, chunk.counts, chunk.t, chunk.same_t, chunk.bandits,
-            chunk.arms, &bar, places,
+            chunk.arms, &so_far, places,
         )
         if found < 0:
             return NAN_INDEX
@@ -188,6 +197,12 @@ cdef inline Outcome screen_and_solve(
             while i < found and places[i] < end:
                 enqueue(&queue, chunk, row, places[i], twins_count)
                 i += 1
+        if is_long and queue.solves > (1 if not chunk.arm else FEW):  # an exact bar sieves better
+            outcome = flush(bandits, &queue, lead, dice, winners)
+            if outcome != SELECTED:
+                return outcome
+            if lead.bandit == chunk.bandit:
+                so_far.bar = max(so_far.bar, min(share_of(family, lead.index), 1.0))
     dice.checked = True
     return flush(bandits, &queue, lead, dice, winners)
 

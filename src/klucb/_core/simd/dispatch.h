@@ -24,6 +24,12 @@
 /* exp(-746) of a probability is 0, and exp(-1500) of any double. */
 #define UNDERFLOWED(form) ((form) == FORM_UNIT ? 746.0 : 1500.0)
 
+/* What one call of the screen leaves for the next. */
+typedef struct {
+    double bar; /* a score that a long bandit's earlier parts reach: at first -inf */
+    int rest;   /* the calls for which its sieve is not worth trying, which start at 0 */
+} Screening;
+
 /* What is worked in single precision, with twice the lanes. */
 typedef struct {
     /* The roots of formulas.h, roughly. A is 0 past a level of `drained` times a, and NaN for a
@@ -35,11 +41,10 @@ typedef struct {
     int (*bounds)(int upper, const double *mean, const double *level, float *out, int n);
     /* Lists the places of those arms, in bandits laid end to end, that may have their bandit's
        largest index or an index of NaN, and returns how many. `t` has each bandit's round, or if
-       `same_t` one for all. `bar` carries a lower bound from one part of a long bandit to the next,
-       and starts at -inf. */
+       `same_t` one for all. */
     int (*screen)(const Family *family, const Threshold *threshold, const double *sums,
                   const double *counts, const double *t, int same_t, int bandits, int arms,
-                  float *bar, int *places);
+                  Screening *so_far, int *places);
 } Single;
 
 /* Each writes NaN where it cannot certify a result, and then returns 0 if it returns a number. */

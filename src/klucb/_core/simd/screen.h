@@ -4,86 +4,19 @@
    it for all arms. The bracket holds the index as computed in double precision, too. An arm whose
    bracket lies under another's cannot win or tie. Totals that are impossible, or too large or
    small for floats, get the bracket (-inf, inf). Include a lane layer, with SINGLE, first. */
-#include <float.h>
-#include <stddef.h>
-#ifdef _MSC_VER
-#include <intrin.h>
-#endif
+#include "totals.h"
 
-#include "dispatch.h"
-#include "logs.h"
+#include "sieve.h"
 
-/* The relative error allowed for each chain of roundings below: 16 of them.
-   scripts/check_screen.py checks that half of it is enough. */
-#ifndef ROUNDING
-#define ROUNDING (1.0 / 1048576)
-#endif
-
-/* Counts and masses within these keep every intermediate a normal float. */
-#define FEWEST 1e-9
-#define MOST 1e16
-/* A mass this many times the rest acts as an infinite one, and its inverse as none. */
-#define OVERWHELMING 1073741824.0 /* 2^30 */
 /* With a level this many times a, A is under ROUNDING / 2 of a. */
 #define EXHAUSTED 15.0
 /* Newton's step overshoots by at most its size times itself, up to this size. */
 #define SMALL_STEP (1.0 / 16)
-
-/* The masses of formulas.h for an upper bound, times the arm's count. */
-typedef struct {
-    lane shrink, grow, count;
-    lane_mask sure;
-} Totals;
-
-/* A mass is formed in double precision, so its sign is right. Negative ones, and NaN, have bits
-   above those of MOST. */
-LANE_FN Totals to_totals(const Family *family, Form form, const double *sums, const double *counts)
-{
-    const double unit = family->unit;
-    Totals m;
-    if (form == FORM_UNIT) {
-        m.shrink = v_mix(sums, -1, counts, 1);
-        m.grow = v_narrow(sums);
-        m.count = v_add(m.shrink, m.grow);
-    } else if (form == FORM_INTERVAL && family->high < DBL_MAX) {
-        const lane per_weight = v_set(1 / family->weight);
-        m.shrink = v_mul(v_mix(sums, -unit, counts, family->high * unit), per_weight);
-        m.grow = v_mul(v_mix(sums, unit, counts, -family->low * unit), per_weight);
-        m.count = v_mul(v_add(m.shrink, m.grow), v_set(1 / family->trials));
-    } else {
-        m.count = v_narrow(counts);
-        m.shrink = v_mul(m.count, v_set(family->shape));
-        m.grow = v_narrow(sums);
-    }
-    m.sure = b_below(form == FORM_GAUSSIAN ? v_abs(m.grow) : m.grow, v_set(MOST));
-    m.sure = v_both(m.sure, v_both(b_below(m.shrink, v_set(MOST)), v_lt(v_set(FEWEST), m.count)));
-    if (form == FORM_GAMMA || form == FORM_PASCAL) {
-        m.sure = v_both(m.sure, v_both(v_lt(v_set(FEWEST), m.shrink), v_lt(m.count, v_set(MOST))));
-    }
-    /* A sum of 0 may have an infinite index: see zeros.pxd. */
-    if (form == FORM_GAMMA) m.sure = v_both(m.sure, v_lt(v_set(0.0), m.grow));
-    return m;
-}
-
-/* The threshold at alpha = 0; NaN unless t is surely over 1. */
-LANE_FN lane to_clock(const Threshold *threshold, lane t)
-{
-    lane clock = v_add(log_ratio(t, v_set(1.0)), second_order(threshold, t));
-    return v_pick(v_both(v_lt(v_set(1.0), t), v_lt(t, v_set(MOST * MOST))), clock, v_set(NAN));
-}
-
-/* Give each arm its bandit's clock. */
-LANE_FN void fill_clocks(const Threshold *threshold, const double *t, int bandits, int arms,
-                         float *clocks)
-{
-    ALIGNED float each[BLOCK];
-    int i, j;
-    for (i = 0; i < bandits; i += LANES) v_store(each + i, to_clock(threshold, v_narrow(t + i)));
-    for (i = 0; i < bandits; i++) {
-        for (j = 0; j < arms; j += LANES) v_store(clocks + i * arms + j, v_set(each[i]));
-    }
-    v_store(clocks + bandits * arms, v_set(1.0));
-}
+/* If the sieve leaves more than one arm in so many, solving for those would cost more than
+   bracketing them all. That also raises the bar, so it goes on for REST more blocks. */
+#define SOLVE_COST 8
+#define REST 3
+#define NEAR_TOP 0.9999 /* from here brackets tell few arms apart */
 
 /* The solver's start, then Newton's step. The divergence is convex, so that step ends above the
    root. Only an absolute error matters here, so the divergence is taken as a y - b log(B / b),
@@ -97,28 +30,19 @@ LANE_FN void bracket(const Family *family, Form form, const Threshold *threshold
     const Family local = *family;
     const Threshold settings = *threshold;
     const lane one = v_set(1.0), rounding = v_set(ROUNDING), inf = v_set(HUGE_VAL);
-    const lane least_noise = v_set(ROUNDING * (1 + settings.alpha + settings.c));
     const int ratio = form == FORM_GAMMA || form == FORM_PASCAL;
     const int capped = form == FORM_UNIT || (form == FORM_INTERVAL && local.high < DBL_MAX);
-    /* For a bounded family, the rounding of a mean is relative to the ends of the range. */
-    const lane least_error = v_set(local.stretched ? 1e-12 / local.weight : 1e-25);
+    const lane least = v_set(least_error(&local));
     int i;
 
     for (i = 0; i < n; i += LANES) {
         Totals m = to_totals(&local, form, sums + i, counts + i);
-        lane a = m.shrink, b = m.grow, l = clocks ? v_load(clocks + i) : clock;
-        lane e = v_madd(l, rounding, least_noise);
-        if (settings.alpha != 0) {
-            lane spent = v_mul(v_set(settings.alpha), log_ratio(m.count, one));
-            l = v_sub(l, spent);
-            e = v_madd(v_abs(spent), rounding, e);
-        }
-        e = v_pick(v_both(m.sure, v_lt(e, one)), e, v_set(NAN));
-        l = v_max(l, e);
+        Level own = to_level(&settings, m.count, m.sure, clocks ? v_load(clocks + i) : clock);
+        lane a = m.shrink, b = m.grow, l = own.level, e = own.noise;
         if (form == FORM_GAUSSIAN) {
             lane mean = v_div(b, m.count);
             lane width = v_mul(v_set(local.sigma), v_sqrt(v_div(v_add(l, l), m.count)));
-            lane error = v_madd(width, v_div(e, l), least_error);
+            lane error = v_madd(width, v_div(e, l), least);
             error = v_madd(v_add(v_abs(mean), width), rounding, error);
             lane_mask sure = v_lt(error, v_set(MOST * MOST));
             v_store(low + i, v_pick(sure, v_sub(v_add(mean, width), error), v_set(-HUGE_VAL)));
@@ -176,8 +100,8 @@ LANE_FN void bracket(const Family *family, Form form, const Threshold *threshold
             above = v_mul(v_add(B, up), per_count);
             small = v_le(e, inf);
         }
-        below = v_madd(below, v_set(1 - ROUNDING), v_sub(v_set(0.0), least_error));
-        above = v_madd(above, v_set(1 + ROUNDING), least_error);
+        below = v_madd(below, v_set(1 - ROUNDING), v_sub(v_set(0.0), least));
+        above = v_madd(above, v_set(1 + ROUNDING), least);
         small = v_both(small, v_lt(below, above));
         v_store(low + i, v_pick(small, below, v_set(-HUGE_VAL)));
         v_store(high + i, v_pick(small, above, inf));
@@ -185,15 +109,10 @@ LANE_FN void bracket(const Family *family, Form form, const Threshold *threshold
 }
 
 LANE_FN void brackets(const Family *family, const Threshold *threshold, const double *sums,
-                      const double *counts, const double *t, int same_t, int bandits, int arms,
-                      float *low, float *high)
+                      const double *counts, lane clock, const float *clocks, float *low,
+                      float *high, int n)
 {
-    const lane clock = to_clock(threshold, v_set(t[0]));
-    ALIGNED float clocks[BLOCK + PADDING];
-    if (!same_t) fill_clocks(threshold, t, bandits, arms, clocks);
-#define BRACKET(form)                                                                        \
-    bracket(family, form, threshold, sums, counts, clock, same_t ? NULL : clocks, low, high, \
-            bandits * arms)
+#define BRACKET(form) bracket(family, form, threshold, sums, counts, clock, clocks, low, high, n)
     switch (family->form) {
     case FORM_UNIT: BRACKET(FORM_UNIT); break;
     case FORM_INTERVAL: BRACKET(FORM_INTERVAL); break;
@@ -204,35 +123,16 @@ LANE_FN void brackets(const Family *family, const Threshold *threshold, const do
 #undef BRACKET
 }
 
-LANE_FN int lowest_bit(uint64_t bits)
-{
-#if defined(_MSC_VER) && !defined(__clang__)
-    unsigned long place;
-    _BitScanForward64(&place, bits);
-    return (int)place;
-#else
-    return __builtin_ctzll(bits);
-#endif
-}
-
-/* Append `first` plus the place of each set bit among the lowest `width`. */
-LANE_FN int *list_bits(int *places, int first, uint64_t bits, int width)
-{
-    for (bits &= ~UINT64_C(0) >> (64 - width); bits; bits &= bits - 1) {
-        *places++ = first + lowest_bit(bits);
-    }
-    return places;
-}
-
 static const float ORDER[PADDING] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 
 /* One bandit at a time. A word holds 64 arms, so the loop over its bits usually runs just once. */
-LANE_FN int *sift_bandits(const float *low, const float *high, int n, int arms, float *bar,
+LANE_FN int *sift_bandits(const float *low, const float *high, int n, int arms, double *bar,
                           int *places)
 {
     const int last = (arms - 1) / LANES * LANES; /* where a bandit's last vector starts */
     const lane_mask inside = v_lt(v_load(ORDER), v_set(arms - last));
-    const lane earlier = v_set(*bar);
+    const float earlier_bar = (float)*bar;
+    const lane earlier = v_set(earlier_bar);
     lane best = earlier;
     float final[LANES];
     int start, word, i;
@@ -250,7 +150,7 @@ LANE_FN int *sift_bandits(const float *low, const float *high, int n, int arms, 
         }
     }
     v_store(final, best);
-    *bar = final[0];
+    if (final[0] > earlier_bar) *bar = final[0];
     return places;
 }
 
@@ -274,14 +174,22 @@ LANE_FN int *sift_pairs(const float *low, const float *high, int n, int *places)
 
 static LANE_ENTRY int screen(const Family *family, const Threshold *threshold, const double *sums,
                              const double *counts, const double *t, int same_t, int bandits,
-                             int arms, float *bar, int *places)
+                             int arms, Screening *so_far, int *places)
 {
     /* Vectors that begin at any arm, or just before the first, stay inside these. */
-    ALIGNED float room[PADDING + BLOCK + PADDING], high[BLOCK + PADDING];
+    ALIGNED float room[PADDING + BLOCK + PADDING], high[BLOCK + PADDING], each[BLOCK + PADDING];
+    const lane clock = to_clock(threshold, v_set(t[0]));
+    const float *clocks = same_t ? NULL : each;
     float *low = room + PADDING;
     const int n = bandits * arms;
-    brackets(family, threshold, sums, counts, t, same_t, bandits, arms, low, high);
+    if (!same_t) fill_clocks(threshold, t, bandits, arms, each);
+    if (so_far->bar > 0 && family->high < DBL_MAX && so_far->rest-- <= 0) {
+        const int found = sieve(family, threshold, sums, counts, clock, so_far->bar, n, places);
+        so_far->rest = SOLVE_COST * found > n && so_far->bar < NEAR_TOP ? REST : 0;
+        if (!so_far->rest) return found;
+    }
+    brackets(family, threshold, sums, counts, clock, clocks, low, high, n);
     if (LANES > 1 && arms == 2 && bandits > 1) return (int)(sift_pairs(low, high, n, places) - places);
     v_store(high + (n + LANES - 1) / LANES * LANES, v_set(-HUGE_VAL));
-    return (int)(sift_bandits(low, high, n, arms, bar, places) - places);
+    return (int)(sift_bandits(low, high, n, arms, &so_far->bar, places) - places);
 }
