@@ -116,9 +116,8 @@ def functions(rng: Any) -> Iterator[Case]:
         label = f"{name}, {type(family).__name__}"
         function = partial(getattr(klucb, name), **{} if name in BALL else {"family": family})
         if name not in (*BALL, "select"):
-            given, usual = (
-                [float(np.max(x)) for x in arguments(name, f, rng, 1)] for f in (family, FAMILIES[0])
-            )
+            both = (arguments(name, x, rng, 1) for x in (family, FAMILIES[0]))
+            given, usual = ([float(np.max(x)) for x in each] for each in both)
             yield Case(f"{label}, numbers", 1, partial(function, *given), partial(baseline, *usual))
         arrays = {size: arguments(name, family, rng, size) for size in SIZES}
         for size, given in arrays.items():
@@ -169,6 +168,7 @@ def policies(rng: Any) -> Iterator[Case]:
 
 def others(rng: Any) -> Iterator[Case]:
     """Yield the cases that have no baseline, and so show only growth."""
+    uniform = klucb.Prior(lambda generator: generator.random(3))
     for arms in ARMS[1:]:
         means, counts = rng.uniform(0.1, 0.5, arms), np.full(arms, 1000)
         policy, test, sums = klucb.KLUCB(arms), klucb.SplitTest(arms), rng.binomial(counts, means)
@@ -184,13 +184,12 @@ def others(rng: Any) -> Iterator[Case]:
             "plan": partial(klucb.plan, means),
             "replay": partial(klucb.replay, klucb.KLUCB(arms), *log),
             "identify": partial(klucb.identify, klucb.KLLUCB(arms), [0.9, *means[1:]], runs=1),
-            "Prior": partial(klucb.simulate, klucb.KLUCB(3), klucb.Prior(lambda x: x.random(3)), 99),
+            "Prior": partial(klucb.simulate, klucb.KLUCB(3), uniform, 99, runs=arms, workers=1),
             "characteristic_time": partial(theory.characteristic_time, means),
             "lai_robbins_constant": partial(theory.lai_robbins_constant, means),
             "asymptotic_pulls": partial(theory.asymptotic_pulls, means, 1e6),
             "honda_bound": partial(theory.honda_bound, means, 1e6),
         }
-        works["Prior"] = partial(works["Prior"], runs=arms, workers=1)
         yield from (Case(name, arms, work) for name, work in works.items())
 
 

@@ -13,7 +13,7 @@ from benchmarks.cases import Work, add
 from tests.regions import FAMILIES, TEN_ARMS
 
 FEW = [(2,), (10,)]
-MANY = [(100,), (1000,), (10**4,), (10**5,), (10**6,), (1000, 10), (32768, 2), (1000, 50)]
+MANY = [(100,), (1000,), (3000,), (10**4,), (10**5,), (10**6,), (1000, 10), (32768, 2), (1000, 50)]
 STATES = ["random", "long run"]
 UCB1 = "s / n + np.sqrt(2 * math.log(t) / n)"
 CALLS = {

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import klucb
-from benchmarks import frameworks, serving, tables  # noqa: F401 (they add their cases)
+from benchmarks import frameworks, serving, short, tables  # noqa: F401 (they add their cases)
 from benchmarks.cases import ALPHAS, FAMILIES, POLICIES
 from benchmarks.selecting import FEW, MANY, STATES, VARIANTS, label
 from benchmarks.simulating import HORIZONS, LEAPING, OWN, PATHS, SCHEDULES, named
@@ -33,7 +33,11 @@ AVX512 = klucb.build_info()["simd"] == "avx512"
 COLD = Ratio("bisection, upper", "cold, upper", 70)
 RATIOS = [
     *(
-        Ratio(label(theirs, shape, state), label(ours + t, shape, state), 3 if shape in FEW else 1)
+        Ratio(
+            label(theirs, shape, state),
+            label(ours + t, shape, state),
+            3 if shape in FEW else 2 if len(shape) == 1 else 1.5,
+        )
         for ours, theirs, shapes in (("select", "UCB1", FEW + MANY), ("index", "UCB1 index", FEW))
         for shape in shapes
         for state in STATES
@@ -125,4 +129,17 @@ RATIOS = [
     ),
     Ratio("PyTorch, UCB1", "PyTorch, select", 1),
     Ratio("replay", "round"),
+    *(Ratio(f"{name}, pandas", f"{name}, its arrays", most=1.2) for name in ("index", "select")),
+    *(Ratio(name, "Python call", most=most) for name, (_, most) in short.CALLS.items()),
+    Ratio("assign and record", "round", most=3),
+    Ratio("update_many", "two bincounts", most=4),
+    Ratio("a short run", "a short run, by hand", most=1),
+    Ratio("IMED, 1,000 arms, by hand", "IMED, 1,000 arms", 2),
+    Ratio("Thompson, 1,000 arms, NumPy", "Thompson, 1,000 arms", 5),
+    *(Ratio(f"discounted, {n} arms, by hand", f"{x}, {n} arms", 2) for x, n in short.DRIFT),
+    *(Ratio(f"Thompson, {name}", "Thompson, 1e6", most=6) for name in short.UNBOUNDED),
+    Ratio("replay, 1,000 rows", "100 runs of 333 rounds, by hand", most=1.1),
+    *(Ratio(name, "baseline loop", most=2300) for name in short.BRIEF),
+    Ratio("Empirical, 1e7", "KL-UCB, 1e6", most=70),
+    *(Ratio(f"{name}, 1e14", "KL-UCB, 1e12", most=800) for name in short.LATE),
 ]

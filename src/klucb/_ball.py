@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from klucb._arguments.arrays import Floats, common_shape, doubles
 from klucb._arguments.errors import outside
-from klucb._arguments.labelled import by_row, paired
+from klucb._arguments.labelled import by_row, paired, without_labels
 from klucb._core.ball import solve_plain
 from klucb._support.naming import public
 
@@ -146,7 +146,8 @@ def check_distribution(weights: Floats, values: Floats) -> None:
 def _solve(
     name: str, weights: ArrayLike, values: ArrayLike, target: ArrayLike, with_optimum: bool
 ) -> tuple[float | Floats, Any]:
-    if solved := solve_plain(name == "mean", weights, values, target, with_optimum):
+    bare = without_labels(weights, values)
+    if solved := solve_plain(name == "mean", bare[0], bare[1], target, with_optimum):
         return solved
     weights, values = paired(weights, values, names=("weights", "values"))
     target = by_row(name, target, weights=weights, values=values)

@@ -73,6 +73,18 @@ def test_series_go_by_position_only_if_their_labels_are_equal():
         assert klucb.select(sums, given) == 1
 
 
+@pytest.mark.parametrize("names", [("a", "a"), ("a", "b"), (None, "b")])
+@pytest.mark.parametrize("dtype", [None, np.float32])
+def test_series_are_labelled_as_by_a_ufunc(names, dtype):
+    pandas = pytest.importorskip("pandas")
+    first, second = (pandas.Series([0.25, 1], ["x", "y"], name=name) for name in names)
+    for given in [(first, second), (first, 0.5), (0.5, second), (first, second[::-1])]:
+        ours, model = klucb.upper_bound(*given, dtype=dtype), np.add(*given)
+        assert (ours.name, ours.index.tolist()) == (model.name, model.index.tolist())
+        values = (x.sort_index().to_numpy() if np.ndim(x) else x for x in given)
+        assert_array_equal(ours.to_numpy(), klucb.upper_bound(*values, dtype=dtype), strict=True)
+
+
 @pytest.mark.parametrize("labels", [range(3), [2, 0, 1], [-1, 5, 2**40], "abc"])
 @pytest.mark.parametrize("form", [list, np.array])
 def test_many_rewards_go_to_their_labels(labels, form, rng):

@@ -232,4 +232,4 @@ with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("spaw
 """
     done = python("-c", script, check=False)
     assert done.stdout.strip() == "True"
-    assert "no global that they read may have changed" in done.stderr
+    assert "no global that is read may have changed" in done.stderr

@@ -2,9 +2,10 @@
 
 import sys
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from klucb._arguments.arrays import is_a, is_pandas
@@ -39,12 +40,27 @@ def _are_equal(index: Any, other: Any) -> bool:
     return index is not None and other is not None and (index is other or index.equals(other))
 
 
-def without_labels(first: Any, second: Any) -> tuple[Any, Any] | None:
-    """Return the values of two pandas objects whose labels are equal, or else None."""
-    alike = type(first) is type(second) and is_pandas(first)
-    if alike and all(map(_are_equal, first.axes, second.axes)):
-        return first.values, second.values
-    return None
+def without_labels(first: Any, second: Any) -> tuple[Any, Any]:
+    """Return the values of two pandas objects whose labels are equal, and others as they are."""
+    if type(first) is np.ndarray or type(first) is not type(second) or not is_pandas(first):
+        return first, second
+    equal = all(map(_are_equal, first.axes, second.axes))
+    return (first.values, second.values) if equal else (first, second)
+
+
+def on_series(function: Callable[[Any, Any], Any], first: Any, second: Any) -> Any:
+    """Call a function on the values of Series with equal labels, or of one Series and a float, and
+    label its result as a ufunc would. Return None for other arguments, or if the function does."""
+    kind = getattr(sys.modules.get("pandas"), "Series", None)
+    model, other = (first, second) if type(first) is kind else (second, first)
+    if type(model) is not kind or model.attrs or not model.flags.allows_duplicate_labels:
+        return None
+    if not (type(other) is float or (type(other) is kind and _are_equal(model.index, other.index))):
+        return None
+    values = function(*(getattr(x, "values", x) for x in (first, second)))
+    names = {model.name, getattr(other, "name", model.name)}
+    name = names.pop() if len(names) == 1 else None
+    return None if values is None else type(model)(values, model.index, name=name, copy=False)
 
 
 def labels_in(value: Any, axis: int = -1) -> list[Any] | None:

@@ -31,6 +31,8 @@ cdef inline double term(double base, double target, double change) noexcept nogi
 cdef double scaled(double value, double over, double under) noexcept nogil:
     """value * over / under, overflowing or underflowing only if the result does."""
     cdef int first = 0, second = 0, third = 0
+    if 1e-100 < min(value, fabs(over), under) and max(value, fabs(over), under) < 1e100:
+        return value * over / under
     cdef double fraction = frexp(value, &first) * frexp(over, &second) / frexp(under, &third)
     return ldexp(fraction, first + second - third)
 

@@ -27,6 +27,7 @@ import numpy as np
 from klucb._arguments.arrays import is_single
 from klucb._arguments.calling import apply
 from klucb._arguments.errors import bad_totals, outside
+from klucb._arguments.labelled import on_series
 from klucb._arguments.numbers import real
 
 cnp.import_array()
@@ -206,6 +207,8 @@ cdef inline object call(Operation operation, first, second, family, out, threads
         values = None
         if threads is ONE:
             values = call_plain(operation, first, second, family, out, single)
+            if values is None and out is None:
+                values = call_on_series(operation, first, second, family, single)
         if values is None:
             values = call_ufunc(operation, first, second, family, out, threads, single)
         return values
@@ -269,6 +272,10 @@ cdef object call_plain(Operation operation, first, second, family, out, bint sin
             solve_or_raise(&formula, inputs, 2, result, size)
         raise_pending()
     return out[()] if scalar else out
+
+
+cdef object call_on_series(Operation operation, first, second, family, bint single):
+    return on_series(lambda a, b: call_plain(operation, a, b, family, None, single), first, second)
 
 
 cdef object call_ufunc(Operation operation, first, second, family, out, threads, bint single):

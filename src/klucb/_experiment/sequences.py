@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from klucb._arguments.arrays import Floats, common_shape, doubles
-from klucb._arguments.labelled import ByArm, paired
+from klucb._arguments.labelled import ByArm, paired, without_labels
 from klucb._arguments.numbers import probability
 from klucb._core.pairs import share_of_delta
 from klucb._core.ufuncs import lower_bound, upper_bound
@@ -71,7 +71,8 @@ def confidence_sequence(
     >>> bool(lower[1] > upper[0])
     False
     """
-    if squares is None and (plain := plain_intervals(sums, counts, None, delta, family)):
+    bare = without_labels(sums, counts)
+    if squares is None and (plain := plain_intervals(bare[0], bare[1], None, delta, family)):
         return plain[0], plain[1]
     family, given = _resolve(family), sums
     sums, counts = paired(sums, counts)

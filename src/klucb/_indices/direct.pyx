@@ -252,7 +252,8 @@ def index(sums, counts, t=None, *, alpha=0.0, c=0.0, family=None, out=None, thre
     indices = None
     if threads is ONE:
         indices = plain_index(sums, counts, t, alpha, c, family, out, single)
-        if indices is None and (bare := without_labels(sums, counts)):
+        if indices is None:
+            bare = without_labels(sums, counts)
             indices = plain_index(bare[0], bare[1], t, alpha, c, family, out, single)
     if indices is None:
         indices = general.index(sums, counts, t, alpha, c, family, out, threads, single)
@@ -306,7 +307,8 @@ def select(sums, counts, t=None, *, alpha=0.0, c=0.0, family=None, rng=None):
     array([1, 0])
     """
     winners = plain_select(sums, counts, t, alpha, c, family, rng)
-    if winners is None and (bare := without_labels(sums, counts)):
+    if winners is None:
+        bare = without_labels(sums, counts)
         winners = plain_select(bare[0], bare[1], t, alpha, c, family, rng)
     if winners is None:
         sums, counts, t, alpha, c, family, rng = general.plain_arguments(

@@ -257,7 +257,7 @@ class Policy(PolicyCore, Generic[AnyL]):
         >>> policy.sums
         array([2., 0.])
         """
-        if self._learn_plain(*without_labels(arms, rewards) or (arms, rewards)):
+        if self._learn_plain(*without_labels(arms, rewards)):
             return
         labels, values = labelled_rewards(arms, rewards)
         if (

@@ -31,3 +31,6 @@ cdef class PolicyCore:
     cdef inline Py_ssize_t locate(self, arm, name) except -1
     cdef inline int learn(self, Engine engine, arm, double reward) except -1
     cdef bint locate_all(self, arms, Py_ssize_t* positions, Py_ssize_t n) except -1
+    cdef bint learn_valid(
+        self, arms, const double* rewards, Py_ssize_t n, Py_ssize_t* positions
+    ) except -1

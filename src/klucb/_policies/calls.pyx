@@ -8,7 +8,7 @@ from cpython.unicode cimport PyUnicode_CheckExact
 
 from klucb._core.bandits cimport View
 from klucb._core.columns cimport BLOCK, Column, advanced, read_column
-from klucb._core.operands cimport Room, is_list, plain_number, plain_view
+from klucb._core.operands cimport BRIEF, Room, is_list, plain_number, plain_view
 from klucb._policies.engines.base cimport Engine, checked
 
 import threading
@@ -237,7 +237,6 @@ cdef class PolicyCore:
         change nothing. If `vetted`, the caller has seen to any code of a user's."""
         cdef View view
         cdef Room room
-        cdef Engine engine
         cdef cnp.npy_intp i, n
         if not vetted and (type(self) is not self._kind or "update" in self.__dict__):
             return False
@@ -247,17 +246,31 @@ cdef class PolicyCore:
         cdef cnp.ndarray values = cnp.PyArray_EMPTY(1, &n, cnp.NPY_DOUBLE, False)
         cdef cnp.ndarray positions = cnp.PyArray_EMPTY(1, &n, cnp.NPY_INTP, False)
         cdef double* paid = <double*>values.data
+        cdef Py_ssize_t* places = <Py_ssize_t*>positions.data
         cdef Column column = Column(view.data, view.strides[0], view.number)
         for i in range(0, n, BLOCK):
             read_column(advanced(column, i), <int>min(n - i, BLOCK), paid + i)
+        if n <= BRIEF:
+            with cython.critical_section(self._lock):
+                if self.unattended() and not self.installed.may_fail:
+                    return self.learn_valid(arms, paid, n, places)
         with self._lock:
-            engine = self.engine()
-            if engine.may_fail and not vetted:
+            if self.engine().may_fail and not vetted:
                 return False
-            if not self.locate_all(arms, <Py_ssize_t*>positions.data, n):
+            return self.learn_valid(arms, paid, n, places)
+
+    cdef bint learn_valid(
+        self, arms, const double* rewards, Py_ssize_t n, Py_ssize_t* positions
+    ) except -1:
+        cdef Engine engine = self.installed
+        if not self.locate_all(arms, positions, n):
+            return False
+        for i in range(n):
+            if not engine.low <= rewards[i] <= engine.high:
                 return False
-            for i in range(n):
-                if not engine.low <= paid[i] <= engine.high:
-                    return False
-            engine.learn_many(positions, values)
+        if n <= BRIEF:
+            engine.learn_all(<cnp.npy_intp*>positions, rewards, n)
+        else:
+            with nogil:
+                engine.learn_all(<cnp.npy_intp*>positions, rewards, n)
         return True

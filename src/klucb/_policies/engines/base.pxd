@@ -86,6 +86,14 @@ cdef class Engine:
         self, Py_ssize_t arm, double total, double count, double t
     ) except? -1 nogil
 
+    cdef inline int learn_all(
+        self, const cnp.npy_intp* arms, const double* rewards, Py_ssize_t n
+    ) except -1 nogil:
+        cdef Py_ssize_t i
+        for i in range(n):
+            self.learn(arms[i], rewards[i])
+        return 0
+
     cdef inline bint at_top(self, Py_ssize_t arm) noexcept nogil:
         """Whether a sum is within one addition's rounding of all its rewards being the top. Any
         lesser mean is infinitely far from that, so with a top such as 0.1 the rounding matters."""

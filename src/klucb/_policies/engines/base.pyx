@@ -209,13 +209,9 @@ cdef class Engine:
         """Learn each reward in turn."""
         cdef cnp.ndarray positions = checked(arms, cnp.NPY_INTP, -1)
         cdef cnp.ndarray values = checked(rewards, cnp.NPY_DOUBLE, positions.size)
-        cdef Py_ssize_t i, n = positions.size
+        cdef Py_ssize_t n = positions.size
         with nogil:
-            for i in range(n):
-                self.learn(
-                    (<cnp.npy_intp*>cnp.PyArray_DATA(positions))[i],
-                    (<double*>cnp.PyArray_DATA(values))[i],
-                )
+            self.learn_all(<cnp.npy_intp*>positions.data, <double*>values.data, n)
 
     def follow(self, arms, rewards):
         """Choose for each row of a log, learn from those of the chosen arm, and mark them."""

@@ -82,7 +82,8 @@ cdef class CeilingEngine(Engine):
     cdef Py_ssize_t any_best(self, double least) noexcept nogil
 
     cdef inline void set_key(self, Py_ssize_t arm) noexcept nogil:
-        """Equal totals can come from different histograms, unless there is only one reward."""
+        """Equal totals can come from different histograms, if those hold more than the ends."""
         cdef bint alone = self.histograms is not None and self.counts[arm] > 1
+        alone = alone and not self.histograms.has_only_ends(arm)
         self.nodes[0][arm].key[0] = <double>arm if alone else self.sums[arm]
         self.nodes[0][arm].key[1] = -2 if alone else self.counts[arm]

@@ -1,14 +1,7 @@
 cimport numpy as cnp
 
 from klucb._policies.engines.base cimport Engine
-from klucb._policies.engines.ceilings cimport Line
-
-
-# An index, and a line in the level that bounds it for as long as the mean stays.
-cdef struct Solved:
-    double mean
-    double index  # at the level `line.since`
-    Line line
+from klucb._policies.engines.solved cimport Solved
 
 
 cdef class RecentEngine(Engine):

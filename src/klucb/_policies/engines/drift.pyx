@@ -12,35 +12,15 @@ from libc.stdlib cimport free, realloc
 from libc.string cimport memset
 
 from klucb._policies.engines.base cimport Awaited, Engine
-from klucb._policies.engines.ceilings cimport line_at
-from klucb._policies.engines.index cimport REACH, SLACK, index_error, index_slope
-from klucb._core.family cimport Family, clamp, is_ratio, variance_near
-from klucb._core.zeros cimport arm_bound
+from klucb._policies.engines.index cimport index_error
+from klucb._policies.engines.solved cimport ceiling, index_over
+from klucb._core.family cimport Family, clamp, variance_near
 
 cnp.import_array()
 
 # A discounted count below this is 0: its index is long since the top of the range, and
 # subnormal arithmetic is slow.
 cdef double NEGLIGIBLE = 1e-300
-
-
-cdef inline Solved solve(const Family* family, double mean, double level) noexcept nogil:
-    cdef double index = arm_bound(family, mean, level), error = index_error(family, mean, index)
-    cdef double slope = index_slope(family, mean, index, error, 1)
-    cdef Line line = Line(index + error + SLACK * slope * level, slope, level, 1e290)
-    if not line.value < 1e290:
-        line = Line(family.high, 0, level, 1e290)
-    elif is_ratio(family):
-        line.until = level + REACH * index / slope
-    cdef Solved solved
-    solved.mean, solved.index, solved.line = mean, index, line
-    return solved
-
-
-cdef inline double ceiling(RecentEngine engine, Py_ssize_t arm, double level) noexcept nogil:
-    """A bound on the arm's index. With no weight its level is inf or NaN, and so this is inf."""
-    cdef const Solved* solved = &engine.solved[arm]
-    return line_at(&solved.line, level) if solved.mean == engine.means[arm] else INFINITY
 
 
 cdef inline bint is_over(RecentEngine engine, Py_ssize_t arm, double z) noexcept nogil:
@@ -77,27 +57,22 @@ cdef class RecentEngine(Engine):
         return self.threshold
 
     cdef double score(self, Py_ssize_t arm, double to_beat) noexcept nogil:
-        cdef Solved* solved = &self.solved[arm]
-        cdef double level = self.threshold_of(arm) / self.weights[arm]
         if self.weights[arm] == 0:
             return INFINITY
-        if solved.mean == self.means[arm] and solved.line.since == level:
-            return solved.index
-        if ceiling(self, arm, level) < to_beat:
-            return -INFINITY
-        if not (self.latest.mean == self.means[arm] and self.latest.line.since == level):
-            self.latest = solve(&self.family, self.means[arm], level)
-        solved[0] = self.latest
-        return solved.index
+        return index_over(
+            &self.family, &self.solved[arm], &self.latest, self.means[arm],
+            self.threshold_of(arm) / self.weights[arm], to_beat,
+        )
 
     cdef Py_ssize_t choose(self) except -1 nogil:
         """Most often the leader is over every other ceiling, and nothing need be solved for."""
         cdef double* scores = self.scores
-        cdef double best = -INFINITY
+        cdef double best = -INFINITY, level
         cdef Py_ssize_t arm, leader = self.leader, nearest = leader, tied = 0
         self.prepare()
-        for arm in range(self.size):
-            scores[arm] = ceiling(self, arm, self.threshold / self.weights[arm])
+        for arm in range(self.size):  # with no weight, the level is inf or NaN, and this is inf
+            level = self.threshold / self.weights[arm]
+            scores[arm] = ceiling(&self.solved[arm], self.means[arm], level)
         scores[leader] = -INFINITY
         for arm in range(self.size):
             if scores[arm] > best:

@@ -2,7 +2,7 @@
 
 from libc.math cimport INFINITY, fabs
 
-from klucb._core.ball cimport ball_max
+from klucb._core.ball cimport Distribution, ball_max
 from klucb._policies.engines.base cimport Leap
 from klucb._policies.engines.ceilings cimport Line, constant
 from klucb._policies.engines.histograms cimport Histograms
@@ -42,12 +42,15 @@ cdef class EmpiricalEngine(IndexEngine):
 
     cdef double solve(self, Py_ssize_t arm, Line* line) noexcept nogil:
         cdef double count = self.counts[arm], slope = 0, threshold, index, error
+        cdef Distribution f = self.histograms.view(arm)
         self.set_key(arm)
         if count == 0:
             line[0] = constant(INFINITY)
             return INFINITY
+        if f.size == 1 and f.values[0] == f.top:  # the count makes no difference
+            self.nodes[0][arm].key[0], self.nodes[0][arm].key[1] = 0, INFINITY
         threshold = self.threshold(count)
-        index = ball_max(self.histograms.view(arm), max(threshold, 0.0) / count, NULL, &slope)
+        index = ball_max(f, max(threshold, 0.0) / count, NULL, &slope)
         error = VALUE_ERROR * max(fabs(self.family.low), fabs(self.family.high))
         slope = (slope * (1 + SLOPE_ERROR) + error) / count
         self.draw_line(arm, index, slope, Anchor(threshold, error, INFINITY))

@@ -16,3 +16,4 @@ cdef class Histograms:
 
     cdef int add(self, Py_ssize_t arm, double reward, double times) except -1 nogil
     cdef Distribution view(self, Py_ssize_t arm) noexcept nogil
+    cdef bint has_only_ends(self, Py_ssize_t arm) noexcept nogil

@@ -122,6 +122,15 @@ cdef class Histograms:
         settle(h)
         return Distribution(h.weights, h.values, h.size, self.high, NULL)
 
+    cdef bint has_only_ends(self, Py_ssize_t arm) noexcept nogil:
+        """Whether an arm has paid only the ends of the range, and no grid has shared them out."""
+        cdef Distribution f = self.view(arm)
+        cdef Py_ssize_t i
+        for i in range(f.size):
+            if self.grid == 2 or self.low < f.values[i] < self.high:
+                return False
+        return True
+
     def export(self):
         """Return each arm's values and weights."""
         cdef Distribution f

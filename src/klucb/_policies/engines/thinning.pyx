@@ -25,6 +25,8 @@ cdef double MASS_ROOM = 1 + 1e-6
 cdef double BARRIER_ROOM = 2.0 ** -46
 # The leader's envelope is set to fire some tens of times before the level is next chosen.
 cdef double FIRINGS = 300
+# A rival's tail is negligible if its log density falls by half this on the way to the leader.
+cdef double HOPELESS = 400
 # A level must be so far under the mode, for its size, or rounding would blur the two.
 cdef double RESOLVED = 1e-13
 # With many arms, to draw sparingly in every round costs as much as drawing this share of them.
@@ -56,6 +58,11 @@ cdef inline double log_slope(Law law, Powers powers, double x) noexcept nogil:
     if law == INVERSE:
         return powers.wins + powers.losses / x
     return (powers.wins - powers.losses * x) / (x if law == GAMMA else 1)
+
+
+cdef inline double mode_of(Law law, Powers powers) noexcept nogil:
+    """For any law but Beta."""
+    return -powers.losses / powers.wins if law == INVERSE else powers.wins / powers.losses
 
 
 cdef double log_density(Law law, Powers powers, double x) noexcept nogil:
@@ -135,12 +142,15 @@ cdef class ThinningEngine(ThompsonEngine):
 
     cdef double depth_of_bar(self, Py_ssize_t leader, double mode, double spread) noexcept nogil:
         """How far the mode may fall: about its spread, or more if no rival's tail would notice."""
-        cdef double steepest = 0
+        cdef double depth = INFINITY, rate, gap = 0
         cdef Py_ssize_t arm
         for arm in range(self.size if mode < 1 or not is_beta(self.law) else 0):
-            if arm != leader:
-                steepest = max(steepest, -log_slope(self.law, self.powers(arm), mode))
-        return max(0.6 * spread, 0.5 / steepest if steepest > 0 else 0)
+            rate = -log_slope(self.law, self.powers(arm), mode)
+            if not is_beta(self.law):  # the others have no path, and so gain from a wide margin
+                gap = mode - mode_of(self.law, raised(self.law, self.powers(arm)))
+            if arm != leader and rate > 0:
+                depth = min(depth, 0.25 * gap if rate * gap > HOPELESS else 0.5 / rate)
+        return max(0.6 * spread, depth if depth < INFINITY else 0)
 
     cdef double plan_beta(self, Py_ssize_t leader) noexcept nogil:
         """Set the bar and the level. Return a mass that covers the leader while it has a lead."""
@@ -163,7 +173,7 @@ cdef class ThinningEngine(ThompsonEngine):
     cdef double plan_other(self, Py_ssize_t leader) noexcept nogil:
         """The same. In these laws the worst case has the present pulls, and its mode at the bar."""
         cdef Powers own = self.powers(leader)
-        cdef double mode = -own.losses / own.wins if self.law == INVERSE else own.wins / own.losses
+        cdef double mode = mode_of(self.law, own)
         cdef double unit = 1 if self.law == NORMAL else fabs(mode)
         cdef double shape = own.wins if self.law == GAMMA else own.losses
         cdef double spread = 1 / sqrt(shape)  # in that unit

@@ -62,7 +62,12 @@ cdef inline double threshold_of(const Rule* rule, int64_t count, double clock) n
 
 
 cdef inline double room_at(const Rule* rule, double z) noexcept nogil:
-    return ROOM * z + rule.least_room
+    """16 ulp, since a sweep must find a pull that crosses it all, and late pulls are short.
+
+    That covers the rounding of means and sums. The solver's own error is relative to an index's
+    distance from its mean or from the top, so the room in the threshold covers that.
+    """
+    return 0.25 * ROOM * z + rule.least_room
 
 
 cdef inline double cost(const Rule* rule, double count, double wins, double z) noexcept nogil:

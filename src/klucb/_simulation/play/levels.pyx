@@ -33,7 +33,7 @@ cdef bint set_level(Rule* rule, Level* level, double z) noexcept nogil:
     if rule.tabled:
         level.log_miss = log1p(-z)
         level.log_odds = log(z) - level.log_miss
-        level.doubt = 2 * TABLED * (ROOM + room_at(rule, z) / (1 - z))
+        level.doubt = 2 * TABLED * (ROOM + 4 * room_at(rule, z) / (1 - z))
     rule.work += 3
     return True
 
