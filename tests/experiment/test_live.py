@@ -252,3 +252,11 @@ def test_a_drift_policy_plans_by_the_rounds_that_it_remembers(make, rng):
             expected.append(arm := int(np.argmax(scores)))
             sums[arm], counts[arm] = sums[arm] + guesses[arm], counts[arm] + 1
         assert klucb.Experiment(policy).assign(n) == expected
+
+
+def test_a_refused_reward_leaves_the_saved_state_as_it_was():
+    (experiment := klucb.Experiment(klucb.KLUCB(2, ties="first"))).assign(2)
+    before = klucb.to_dict(experiment)
+    with pytest.raises(ValueError, match="reward must"):
+        experiment.record(0, 5)
+    assert klucb.to_dict(experiment) == before

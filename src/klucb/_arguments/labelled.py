@@ -37,7 +37,9 @@ def _index(value: Any, axis: int) -> Any:
 
 
 def _are_equal(index: Any, other: Any) -> bool:
-    return index is not None and other is not None and (index is other or index.equals(other))
+    if index is None or other is None:
+        return False
+    return index is other or (index.dtype == other.dtype and index.equals(other))
 
 
 def without_labels(first: Any, second: Any) -> tuple[Any, Any]:

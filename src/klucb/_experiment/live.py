@@ -247,13 +247,15 @@ class Experiment(Generic[AnyL]):
     ) -> None:
         """Settle pulls and call their update. After an error or Ctrl-C, both or neither stand."""
         before, t = {arm: self._pending[arm] for arm in settled}, self._policy.t
+        after = {arm: before[arm] - n for arm, n in settled.items()}
         try:
-            self._set_pending({arm: before[arm] - n for arm, n in settled.items()})
+            dict.update(self._pending, after)  # each keeps its place, in case of a refusal
             update(*data)
         except BaseException:
             if self._policy.t == t:
                 self._set_pending(before)
             raise
+        self._set_pending({arm: self._pending[arm] for arm in settled})
 
     def add_arm(self, arm: Label) -> None:
         """Add an unplayed arm.

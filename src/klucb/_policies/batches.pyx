@@ -116,6 +116,8 @@ cdef class Batches:
             if count == NULL or place == NULL or not engine.low <= value <= engine.high:
                 return False
             left = <object>count - 1
+            if left < 0:
+                return False
             engine.learn(<object>place, value)
             PyDict_SetItem(pending, arm, left) if left else PyDict_DelItem(pending, arm)
             return True

@@ -109,10 +109,10 @@ cdef class ThinningEngine(ThompsonEngine):
         self.hazards = <double*>self.allocate(size, sizeof(double))
 
     cdef inline Powers powers(self, Py_ssize_t arm) noexcept nogil:
-        cdef Posterior given = self.posterior(arm)
+        cdef Posterior given = self.posterior(arm, 1)
         if self.law == NORMAL:
             return Powers(given.a / self.family.sigma * given.b, given.b)
-        return Powers(given.a - (self.law != INVERSE), given.b - (self.law != GAMMA))
+        return Powers(given.a, given.b)
 
     cdef inline double score_of(self, double x) noexcept nogil:
         if self.law == NORMAL:
@@ -194,7 +194,7 @@ cdef class ThinningEngine(ThompsonEngine):
         cdef Py_ssize_t arm, leader = 0
         for arm in range(self.size):
             leader = arm if self.counts[arm] > self.counts[leader] else leader
-            if not self.is_usual(arm, self.posterior(arm)):
+            if not self.is_usual(arm, self.posterior(arm, 0)):
                 return False
         self.set_mass(
             leader, self.plan_beta(leader) if is_beta(self.law) else self.plan_other(leader)

@@ -21,23 +21,27 @@ cdef struct Posterior:
 
 cdef class ThompsonEngine(Engine):
     cdef Law law
+    cdef double* evidence  # the sums that the posteriors go by
     cdef double prior[2]
     cdef double per_trial  # in a bounded family, the reward of one success above the bottom
     cdef bint in_logs  # draws would round to an end of their range, and tie there
     cdef double centre  # what is taken from a Gaussian draw
     cdef double prior_pulls  # what a Gaussian prior is worth
 
-    cdef inline Posterior posterior(self, Py_ssize_t arm) noexcept nogil:
-        cdef double total = self.sums[arm], count = self.counts[arm], wins, pulls
+    cdef inline Posterior posterior(self, Py_ssize_t arm, double less) noexcept nogil:
+        """With so much taken from each shape."""
+        cdef double total = self.evidence[arm], count = self.counts[arm], wins, losses, pulls
         if self.law == BETA:
             wins = max(total - self.family.low * count, 0.0) / self.per_trial
-            return Posterior(
-                self.prior[0] + wins, self.prior[1] + (max(self.family.trials * count, wins) - wins)
-            )
+            losses = max(self.family.trials * count, wins) - wins
+            return Posterior(wins + (self.prior[0] - less), losses + (self.prior[1] - less))
         if self.law == GAMMA:
-            return Posterior(self.prior[0] + total, self.prior[1] + count)
+            return Posterior(total + (self.prior[0] - less), self.prior[1] + count)
         if self.law != NORMAL:
-            return Posterior(total + self.prior[1], self.prior[0] + self.family.shape * count)
+            return Posterior(
+                total + (self.prior[1] - less * (self.law == ODDS)),
+                self.family.shape * count + (self.prior[0] - less),
+            )
         pulls = self.prior_pulls + count
         total = (total - count * self.centre) / pulls
         return Posterior(total + (self.prior[0] - self.centre) * (self.prior_pulls / pulls), pulls)

@@ -61,7 +61,7 @@ cdef inline double draw_over(
 ) noexcept nogil:
     """The arm's draw if that is over z, and otherwise any lesser value. docs/leaping.md has the
     method: scale the gamma draws until z is typical, and accept by the likelihood ratio."""
-    cdef Posterior posterior = engine.posterior(arm)
+    cdef Posterior posterior = engine.posterior(arm, 0)
     cdef double a = posterior.a, b = posterior.b, gap, left, spare, first = 1, second = 1
     if law != BETA:
         if not engine.is_usual(arm, posterior):
@@ -121,7 +121,7 @@ cdef class ThompsonEngine(Engine):
 
     def __init__(self, size, family, bit_generator, first, prior):
         Engine.__init__(self, size, family, bit_generator, first)
-        self.prior, self.guess = prior, NO_GUESS
+        self.prior, self.guess, self.evidence = prior, NO_GUESS, self.sums
         self.per_trial = (self.family.high - self.family.low) / self.family.trials
         if self.family.high < INFINITY:
             self.law, self.in_logs = BETA, min(self.prior[0], self.prior[1]) < SMALL_BETA
@@ -136,7 +136,7 @@ cdef class ThompsonEngine(Engine):
                 self.law, self.in_logs = ODDS, self.in_logs or self.prior[1] < SMALL_GAMMA
 
     cdef double score(self, Py_ssize_t arm, double to_beat) noexcept nogil:
-        cdef Posterior posterior = self.posterior(arm)
+        cdef Posterior posterior = self.posterior(arm, 0)
         cdef double a = posterior.a, b = posterior.b, count = self.counts[arm]
         if self.law == BETA and not self.in_logs:
             return random_beta(self.rng, a, b)
