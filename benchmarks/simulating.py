@@ -16,7 +16,7 @@ from tests.regions import TEN_ARMS
 GAUSSIAN = klucb.Gaussian(sigma=0.3)
 FOUR_ARMS = [0.5, 0.45, 0.43, 0.4]
 THREE_ARMS = [0.9, 0.5, 0.3]
-OWN = ["osub", "maillard", "switch", "epsilon_greedy"]
+OWN = ["osub", "switch", "epsilon_greedy"]
 SCHEDULES = [{"delay": 100}, {"batch": 100}, {"plays": 3}, {"delay": 100, "batch": 100, "plays": 3}]
 HORIZONS = {"1e6": 1e6, "1e9": 1e9, "1e12": 1e12}
 PATHS = {

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import klucb
-from benchmarks import frameworks, serving, short, tables  # noqa: F401 (they add their cases)
+from benchmarks import frameworks, papers, serving, short, tables  # noqa: F401 (they add their cases)
 from benchmarks.cases import ALPHAS, FAMILIES, POLICIES
 from benchmarks.selecting import FEW, MANY, STATES, VARIANTS, label
 from benchmarks.simulating import HORIZONS, LEAPING, OWN, PATHS, SCHEDULES, named
@@ -142,4 +142,14 @@ RATIOS = [
     *(Ratio(name, "baseline loop", most=2300) for name in short.BRIEF),
     Ratio("Empirical, 1e7", "KL-UCB, 1e6", most=70),
     *(Ratio(f"{name}, 1e14", "KL-UCB, 1e12", most=800) for name in short.LATE),
+    *(
+        Ratio(f"Beta, {size}, by hand", f"Beta, {size}, {kind}", least)
+        for size, least in zip(papers.SIZES, (4, 1), strict=True)
+        for kind in papers.KINDS
+    ),
+    *(Ratio(f"Beta, {name}", "Beta, 1e5 rounds, by hand") for name in papers.HISTOGRAMS),
+    *(Ratio(f"{name}, by hand", name, 1) for name in ("NPTS", "Maillard, 10 arms", "TopTwo")),
+    Ratio("Maillard, 100 arms, by hand", "Maillard, 100 arms", 2),
+    Ratio("history", "history, by hand", most=1.5),
+    Ratio("stop", "TopTwo, by hand", most=1.5),
 ]

@@ -92,3 +92,19 @@ def test_memory_does_not_grow_with_the_horizon(arms, short, long, capsys):
     with capsys.disabled():
         print(f"\n{arms} arms take {first >> 20} MiB to {short:g}, {second >> 20} to {long:g}")
     assert second < 1.25 * first
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.parametrize(
+    ("problem", "small", "large"),
+    [
+        ("Distributions([np.arange(9) / 9, [0.2]])", "1e4, runs=1", "1e8, runs=1"),
+        ("Prior(lambda r: RewardTable(r.random((2, 20_000))))", "9, runs=200", "9, runs=10**4"),
+    ],
+)
+def test_rewards_are_not_held(problem, small, large, capsys):
+    script = f"import numpy as np; from klucb import *; simulate(KLUCB(2), {problem}, "
+    first, second = (tables.peak_memory(f"{script}{size})") for size in (small, large))
+    with capsys.disabled():
+        print(f"\n{problem} takes {first >> 20} MiB with {small}, {second >> 20} with {large}")
+    assert second < 1.5 * first

@@ -1,4 +1,4 @@
-"""Three published policies, each as a `CustomPolicy`, against KL-UCB on arms along a hill.
+"""Two published policies, each as a `CustomPolicy`, against KL-UCB on arms along a hill.
 
     python examples/own_policies.py [HORIZON]
 
@@ -41,23 +41,6 @@ def osub(leads: Any, sums: Any, counts: Any, t: float, rng: Any) -> int:
 
 
 @numba.njit
-def maillard(weights: Any, sums: Any, counts: Any, t: float, rng: Any) -> int:
-    """Qin, Jun and Zhang 2023: draw an arm in proportion to exp(-N kl(its mean, the best)).
-
-    The state is only room to work in.
-    """
-    best, total = 0.0, 0.0
-    for arm in range(counts.size):
-        if counts[arm] == 0:
-            return arm
-        best = max(best, sums[arm] / counts[arm])
-    for arm in range(counts.size):
-        total += math.exp(-counts[arm] * klucb.kl(sums[arm] / counts[arm], best))
-        weights[arm] = total
-    return np.searchsorted(weights, total * rng.random(), side="right")
-
-
-@numba.njit
 def switch(state: None, sums: Any, counts: Any, t: float, rng: Any) -> int:
     """Garivier, Hadiji, Ménard and Stoltz 2022: KL-UCB for an arm with few pulls, then MOSS."""
     best, choice, few = -1.0, 0, math.floor((t / counts.size) ** (8 / 9))
@@ -74,11 +57,10 @@ def switch(state: None, sums: Any, counts: Any, t: float, rng: Any) -> int:
 
 
 def policies(arms: int) -> dict[str, klucb.Policy]:
-    """Those three, after KL-UCB."""
+    """Those two, after KL-UCB."""
     return {
         "KL-UCB": klucb.KLUCB(arms),
         "OSUB": klucb.CustomPolicy(arms, osub, state=np.zeros(arms, int)),
-        "KL Maillard": klucb.CustomPolicy(arms, maillard, state=np.zeros(arms)),
         "KL-UCB-switch": klucb.CustomPolicy(arms, switch),
     }
 

@@ -4,7 +4,7 @@
 
 It needs numba and SciPy. A figure matches if it is within its allowance plus three of our
 standard errors. Values read from a plot are allowed 1%, or 2% for MOSS, and those for jumping
-means 3%.
+means 3%. Those for clipped Gaussians, which are noisy and rounded, are allowed 5%.
 """
 
 import math
@@ -13,6 +13,8 @@ from collections.abc import Iterator
 
 import numba
 import numpy as np
+from clipped_gaussians import clipped
+from clipped_gaussians import policies as baselines
 from numpy.typing import ArrayLike
 from scipy.special import bdtri
 
@@ -94,6 +96,20 @@ def jumping_means(runs: int) -> Iterator[Row]:
         yield f"Jumping means, {name}", result.regret[:, -1], value, 0.03
 
 
+def clipped_gaussians(runs: int) -> Iterator[Row]:
+    """Baudry, Kaufmann and Maillard 2020, Table 3, whose regrets are rounded to one decimal."""
+    for number, centres, sigma, values in (
+        (1, [0.5, 0.6], 0.1, (1.4, 4.2, 21.9)),
+        (2, [0.0, 0.2], 0.3, (4.4, 8.0, 13.3)),
+        (3, [1.5, 2.0], 1.0, (7.1, 7.8, 9.7)),
+        (4, [0.4, 0.5, 0.6, 0.7], 1.0, (64.9, 70.0, 86.6)),
+    ):
+        problem, players = clipped(centres, sigma), baselines(len(centres))
+        for name, value in zip(("RB-SDA", "NPTS", "binarised TS"), values, strict=True):
+            result = klucb.simulate(players[name], problem, HORIZON, runs=runs, seed=0)
+            yield f"Clipped {number}, {name}", result.regret[:, -1], value, 0.05
+
+
 def draws_to_stop(runs: int) -> Iterator[Row]:
     """Garivier and Kaufmann 2016, Table 1."""
     for kind, value in ((klucb.TrackAndStop, 4052), (klucb.KLLUCB, 8437)):
@@ -106,7 +122,13 @@ def main(runs: int) -> int:
     """Print each figure, and return how many were missed."""
     missed = 0
     print(f"{'':32}    ours  standard error  published")
-    for experiment in (ten_arms, capped_exponential, jumping_means, draws_to_stop):
+    for experiment in (
+        ten_arms,
+        capped_exponential,
+        jumping_means,
+        clipped_gaussians,
+        draws_to_stop,
+    ):
         for name, samples, published, allowance in experiment(runs):
             mean, error = np.mean(samples), np.std(samples, ddof=1) / math.sqrt(runs)
             matches = abs(mean - published) <= allowance * published + 3 * error

@@ -18,6 +18,8 @@ POLICIES = {
     "Poisson": partial(klucb.KLUCB, family=klucb.Poisson()),
     "grid": partial(klucb.EmpiricalKLUCB, grid=4),
     "nonparametric": partial(klucb.IMED, nonparametric=True),
+    "NPTS": partial(klucb.Thompson, nonparametric=True),
+    "binarized": partial(klucb.Thompson, binarize=True),
 }
 # Those whose choices follow from their rewards, once ties go to the first arm.
 FIXED = {name: make for name, make in POLICIES.items() if not make.func._draws}

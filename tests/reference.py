@@ -192,6 +192,43 @@ class Thompson(Plain):
         ]
 
 
+class NPTS(Plain):
+    def scores(self):
+        return [self.rng.dirichlet(np.ones(len(x) + 1)) @ [*x, 1] if x else 1 for x in self.rewards]
+
+
+class Binarized(Thompson):
+    def update(self, arm, reward):
+        super().update(arm, float(self.rng.random() < reward))
+
+
+class Maillard(Plain):
+    def select(self):
+        if not all(self.counts):
+            return super().select()
+        means = np.divide(self.sums, self.counts)
+        weights = np.exp(-np.array(self.counts) * klucb.kl(means, means.max()))
+        return self.rng.choice(len(weights), p=weights / weights.sum())
+
+    def score(self, arm):
+        return 0
+
+
+class TopTwo(Maillard):
+    def pair(self):
+        leader = int(np.argmax(np.divide(self.sums, self.counts)))
+
+        def cost(arm):
+            pooled = (self.sums[arm] + self.sums[leader]) / (self.counts[arm] + self.counts[leader])
+            spent = (self.counts[a] * klucb.kl(self.mean(a), pooled) for a in (arm, leader))
+            return sum(spent) + math.log(self.counts[arm])
+
+        return leader, min(set(range(len(self.counts))) - {leader}, key=cost)
+
+    def select(self):
+        return self.pair()[self.rng.integers(2)] if all(self.counts) else super().select()
+
+
 def play(policy, table, horizon):
     """Return the arm pulled in each round, with rewards from a table."""
     pulls, path, rows = [0] * len(table), [], np.asarray(table).tolist()

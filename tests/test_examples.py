@@ -19,13 +19,22 @@ def test_cascade_matches_kveton_et_al(tmp_path):
 def test_reproduce():
     pytest.importorskip("numba")
     pytest.importorskip("scipy")
-    assert python("examples/reproduce.py", 100).stdout.count("  ok") == 17
+    assert python("examples/reproduce.py", 100).stdout.count("  ok") == 29
 
 
 def test_own_policies_beat_kl_ucb_on_a_hill():
     pytest.importorskip("numba")
-    rows = python("examples/own_policies.py").stdout.splitlines()[3:6]
-    assert [float(row.split()[-2]) < -3 * float(row.split()[-1]) for row in rows] == [True] * 3
+    rows = python("examples/own_policies.py").stdout.splitlines()[3:]
+    assert [float(row.split()[-2]) < -3 * float(row.split()[-1]) for row in rows] == [True] * 2
+
+
+def test_clipped_gaussians(tmp_path):
+    for extra in ("matplotlib", "numba", "scipy"):
+        pytest.importorskip(extra)
+    printed = python("examples/clipped_gaussians.py", tmp_path / "figure.png", 10).stdout
+    regrets = {row[:12].strip(): float(row[12:].split()[0]) for row in printed.splitlines()[2:]}
+    assert regrets["NPTS"] < regrets["KL-UCB"] < regrets["window TS"]
+    assert (tmp_path / "figure.png").stat().st_size > 10_000
 
 
 def test_figure_2(tmp_path):

@@ -97,7 +97,7 @@ def test_the_gil_stays_off():
 def test_examples_and_links_in_the_docs(page, tmp_path, monkeypatch):
     text = page.read_text("utf-8")
     assert all((page.parent / link).exists() for link in re.findall(r"\]\((?!http)([^)#]+)", text))
-    for extra in {"numba", "pandas", "river", "matplotlib", "distributed", "torch", "jax"}:
+    for extra in ("numba", "pandas", "river", "matplotlib", "distributed", "torch", "jax", "scipy"):
         if re.search(rf"^>>> (import|from) .*{extra}", text, re.MULTILINE):
             pytest.importorskip(extra)
     monkeypatch.chdir(tmp_path)

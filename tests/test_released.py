@@ -8,7 +8,7 @@ from dataclasses import fields
 import pytest
 
 import klucb
-from klucb._simulation.problems import Problem
+from klucb._simulation.problem.base import Problem
 from tests import surface
 from tests.catalogue import play
 from tests.processes import ROOT, python

@@ -34,12 +34,13 @@ if TYPE_CHECKING:
     from klucb._simulation.plot import plot_final_regret as plot_final_regret
     from klucb._simulation.plot import plot_regret as plot_regret
     from klucb._simulation.plot import plot_tail as plot_tail
-    from klucb._simulation.problems import Arms as Arms
-    from klucb._simulation.problems import Changing as Changing
-    from klucb._simulation.problems import Empirical as Empirical
-    from klucb._simulation.problems import Prior as Prior
-    from klucb._simulation.problems import RewardTable as RewardTable
-    from klucb._simulation.problems import Sampler as Sampler
+    from klucb._simulation.problem.base import Arms as Arms
+    from klucb._simulation.problem.changing import Changing as Changing
+    from klucb._simulation.problem.prior import Prior as Prior
+    from klucb._simulation.problem.sampled import Distributions as Distributions
+    from klucb._simulation.problem.sampled import Sampler as Sampler
+    from klucb._simulation.problem.tables import Empirical as Empirical
+    from klucb._simulation.problem.tables import RewardTable as RewardTable
     from klucb._simulation.result import Result as Result
     from klucb._simulation.runner import compare as compare
     from klucb._simulation.runner import simulate as simulate
@@ -70,7 +71,11 @@ _LAZY = {
     "_experiment.split": "Split",
     "_experiment.split_test": "SplitTest",
     "_simulation.plot": "plot_final_regret plot_regret plot_tail",
-    "_simulation.problems": "Arms Changing Empirical Prior RewardTable Sampler",
+    "_simulation.problem.base": "Arms",
+    "_simulation.problem.changing": "Changing",
+    "_simulation.problem.prior": "Prior",
+    "_simulation.problem.sampled": "Distributions Sampler",
+    "_simulation.problem.tables": "Empirical RewardTable",
     "_simulation.result": "Result",
     "_simulation.runner": "compare simulate",
     "_simulation.search": "Identification identify",

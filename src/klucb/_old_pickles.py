@@ -20,6 +20,7 @@ _MOVED = [
     ("_policies.thompson.policy", "klucb", "Thompson"),
     ("_policies.threshold.policy", "klucb", "ThresholdPolicy"),
     ("_policies.tracking.policy", "klucb", "TrackAndStop"),
+    ("_simulation.problems", "klucb", "Arms Changing Empirical Prior RewardTable Sampler"),
 ]
 
 

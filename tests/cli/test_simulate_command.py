@@ -42,10 +42,10 @@ def test_a_table_every_policy_and_a_plot(capsys, tmp_path):
     table, plot = tmp_path / "counts.csv", tmp_path / "regret.png"
     table.write_text("arm,clicks,views\na,9,10\nb,4,5\n")
     names = "klucb++,ucb,thompson,imed,dmed,empirical", "discounted:discount=.9", "window:window=9"
-    names += ("glr:restart=Local,exploration=0.5",)
+    names += ("glr:restart=Local,exploration=0.5", "maillard,toptwo", "thompson:binarize=True")
     flags = "--horizon", "50", "--runs", "2", "--policies", *names
     found = rows(capsys, "--table", str(table), "--plot", str(plot), *flags)
-    assert len(found) == 9
+    assert len(found) == 12
     assert found == rows(capsys, "--means", "0.9", "0.8", *flags)
     assert plot.read_bytes().startswith(b"\x89PNG")
 

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 
 import klucb
 from klucb._simulation.play.run import Run
-from klucb._simulation.rewards.sources import TableSource
+from klucb._simulation.rewards.singles import TableSource
 from tests import reference, regions
 
 MEANS = st.sampled_from([0, 1, 0.5, 0.5, 0.1, 0.9, 0.99, 0.01]) | st.floats(0, 1)
@@ -94,7 +94,7 @@ def test_a_close_race_late_in_a_run(count, mean, margin, alpha, family, kind, se
     engine = klucb.KLUCB(2, ties="first", **options)._build(2, generator)
     engine.set_totals(sums, counts, plain.t)
     run = Run(engine, np.arange(1, 2001))
-    run.begin_phase(TableSource(table, np.zeros(2)), np.array([0.0, 1]), 2000)
+    run.begin_phase(TableSource(table), np.array([0.0, 1]), 2000)
     assert run.advance(10**6)
     assert run.regret.tolist() == np.cumsum(reference.play(plain, table, 2000)).tolist()
 

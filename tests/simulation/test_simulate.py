@@ -70,7 +70,8 @@ def test_the_recorded_seed_repeats_a_result(seed):
 
 @pytest.mark.parametrize("make", POLICIES.values(), ids=POLICIES)
 def test_each_policy_runs_as_it_does_from_python(make, rng):
-    template, table = make(["a", "b", "c"], ties="first"), rng.random((3, 300)).round(1)
+    options = {"ties": "first"} if make in FIXED.values() else {}
+    template, table = make(["a", "b", "c"], **options), rng.random((3, 300)).round(1)
     before = klucb.to_dict(template)
     result = klucb.simulate(template, klucb.RewardTable(table), 300, runs=2, seed=0)
     assert klucb.to_dict(template) == before

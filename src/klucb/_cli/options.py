@@ -22,6 +22,7 @@ def whole_number(text: str) -> int:
 
 
 _WORDED = ("restart", "threshold", "ties")  # the options that are not numbers
+_FLAGS = {"true": "1", "false": "0"}
 
 
 def parse_call(text: str) -> tuple[str, dict[str, Any]]:
@@ -31,7 +32,7 @@ def parse_call(text: str) -> tuple[str, dict[str, Any]]:
     for pair in filter(None, rest.split(",")):
         key, _, value = pair.partition("=")
         try:
-            keywords[key.strip()] = float(value)
+            keywords[key.strip()] = float(_FLAGS.get(value.strip().lower(), value))
         except ValueError:
             if key.strip() not in _WORDED:
                 raise ValueError(f"expected key=number after the colon, got {text!r}") from None

@@ -9,7 +9,7 @@
 from libc.math cimport INFINITY
 
 from klucb._core.divergence cimport divergence
-from klucb._core.family cimport FORM_GAMMA, Family
+from klucb._core.family cimport FORM_GAMMA, Family, is_ratio, variance_near
 from klucb._core.solver cimport bound
 
 
@@ -29,6 +29,14 @@ cdef inline double arm_divergence(const Family* family, double mean, double q) n
     if only_zeros(family, mean) and q > 0:
         return ZEROS_DIVERGENCE
     return divergence(family, mean, q)
+
+
+cdef inline double divergence_slope(const Family* family, double mean, double q) noexcept nogil:
+    """The most that `arm_divergence` falls for each unit that q falls towards the mean, or inf."""
+    cdef double spread = variance_near(family, mean if is_ratio(family) else q, 0)
+    if mean == q:
+        return 0
+    return (q - mean) / spread if 1e-290 < spread < 1e290 else INFINITY
 
 
 cdef inline double arm_bound(const Family* family, double mean, double level) noexcept nogil:

@@ -10,7 +10,7 @@ import numpy as np
 from klucb._experiment.logs import Log
 from klucb._policies.contract import Handle, handle_of
 from klucb._simulation.play.run import Run
-from klucb._simulation.problems import Empirical
+from klucb._simulation.problem.tables import Empirical
 from klucb._usercode.copies import reseeded_copy
 
 # Within these, there are as many runs as take about a second if none leaps.

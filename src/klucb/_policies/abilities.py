@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from klucb._arguments.numbers import MOST_ROUNDS, whole
 from klucb._policies.base import AnyL, Policy
 from klucb._policies.engines.base import Engine
 from klucb._policies.engines.drift import RecentEngine
+from klucb._policies.engines.stopping import StoppingEngine
+from klucb._support.state import State, field
 
 Stopping = Literal["proven", "heuristic"]
 
@@ -102,6 +104,9 @@ class Recent(Indices[AnyL]):
 class Totals(Policy[AnyL]):
     """A policy that needs nothing of the past but each arm's sum and count."""
 
+    def _check_totals_suffice(self) -> None:
+        """Refuse totals under a setting that needs each reward."""
+
     def add_counts(self, sums: ByArm, counts: ByArm) -> None:
         """Add totals gathered elsewhere.
 
@@ -123,6 +128,7 @@ class Totals(Policy[AnyL]):
         >>> policy.t
         100
         """
+        self._check_totals_suffice()
         with self._lock:
             engine, (sums, counts) = self._engine, self._checked_totals(sums, counts, self._labels)
             added = float(counts.sum())
@@ -159,6 +165,41 @@ class Search(Totals[AnyL]):
     def _answers(self) -> list[int]:
         """Return the positions of the answer, or none until it is done."""
         raise NotImplementedError
+
+
+class Chernoff(Search[AnyL]):
+    """A search that stops once the leader beats each other arm. It has a delta and a threshold."""
+
+    _engine: StoppingEngine
+
+    def _searcher(self, size: int, generator: np.random.BitGenerator, *rule: Any) -> StoppingEngine:
+        """Return an unplayed engine, whose rule is a delta and whether to use the proven level."""
+        raise NotImplementedError
+
+    def _answers(self) -> list[int]:
+        return [self._engine.leader] if self.done else []
+
+    def _stopped_at(self) -> float | None:
+        proved = self._engine.done and self._settings["threshold"] == "proven"
+        return self._settings["delta"] if proved else None
+
+    def _build(self, size: int, generator: np.random.BitGenerator) -> StoppingEngine:
+        proven = self._settings["threshold"] == "proven"
+        return self._searcher(size, generator, self._settings["delta"], proven)
+
+    def _stand_in(self, engine: Engine, size: int) -> StoppingEngine:
+        # Guessed rewards must not end the search.
+        return self._searcher(size, engine.bit_generator, 0, True)
+
+    def _memory(self) -> State:
+        return {"answer": [*self._answers(), None][0]}
+
+    def _recall(self, engine: Any, memory: State) -> None:
+        if (answer := field(memory, "answer", int, type(None))) is not None:
+            engine.leader, engine.done = whole("answer", answer, 0, engine.size - 1), True
+
+    def _rearrange(self, memory: State, origins: list[int]) -> State:
+        return {"answer": None}  # the new engine has already judged its totals
 
 
 def checked_stopping(threshold: Stopping) -> Stopping:

@@ -16,10 +16,12 @@ from klucb._arguments.arrays import Floats
 from klucb._arguments.labels import Label
 from klucb._policies import registry
 from klucb._policies.abilities import Recent, Search
+from klucb._policies.abilities import Stopping as Stopping
 from klucb._policies.base import Policy
 from klucb._policies.batches import Batches
 from klucb._policies.engines.base import Engine
 from klucb._policies.engines.planner import Planner
+from klucb._policies.engines.stopping import Referee as Referee
 from klucb._support.state import State
 from klucb._usercode.seeding import reseed
 
@@ -107,6 +109,11 @@ class Handle:
             policy._install(policy._labels, engine)
             policy._arms_fixed = True  # the run would go on with the old ones
         return engine
+
+    def endless(self, engine: Engine) -> Engine:
+        """Return an unplayed engine as it is, or for a search of ours, one that never stops."""
+        searches = isinstance(self._policy, Search) and type(engine) is type(self._policy._engine)
+        return self._policy._stand_in(engine, engine.size) if searches else engine
 
     def copier(self, generator: np.random.BitGenerator) -> Callable[[], Engine]:
         """Return a function that gives engines in the state that a `compiled` policy has now."""

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from klucb._arguments.errors import shown
 from klucb._arguments.labels import arm_labels
+from klucb._arguments.numbers import check_flag
 from klucb._policies.base import L, Policy, built_in
 from klucb._policies.engines.base import Engine
 from klucb._policies.engines.custom import CustomEngine
@@ -43,6 +44,9 @@ class CustomPolicy(Policy[L]):
         counts are kept for you.
     state : ndarray, optional
         The state before the first round: one array, structured if need be. It is copied.
+    history : bool, default False
+        Whether `select` gets a sixth argument, `rewards`. `rewards[a, :int(counts[a])]` are arm a's
+        rewards, oldest first. It is read-only, and is good only during that call.
     family : Family, optional
         Sets the range that rewards must lie in: by default [0, 1].
     seed : optional
@@ -75,12 +79,14 @@ class CustomPolicy(Policy[L]):
         update: Callable[..., Any] | None = None,
         *,
         state: NDArray[Any] | None = None,
+        history: bool = False,
         family: Family | None = None,
         seed: Any = None,
     ) -> None:
         family, labels = _resolve(family), arm_labels(arms)
         if not isinstance(select, Rules):
-            select = Rules(select, update, state, len(labels), family)
+            check_flag("history", history)
+            select = Rules(select, update, state, len(labels), family, bool(history))
         self._setup(labels, family, seed, {"select": select, "family": family})
         if not select.select_at:  # its Generator takes that lock for itself
             self._generator_lock = None
@@ -110,11 +116,22 @@ class CustomPolicy(Policy[L]):
         return CustomEngine(*common, self._settings["select"], engine.state, False)
 
     def _memory(self) -> State:
-        return {"state": self.state}
+        if (history := self._engine.history) is None:
+            return {"state": self.state}
+        rows = zip(history, self._engine.count_array.astype(int), strict=True)
+        return {"state": self.state, "history": [row[:count].copy() for row, count in rows]}
 
     def _recall(self, engine: Any, memory: State) -> None:
         if engine.state is not None:
             engine.state[...] = field(memory, "state", type(engine.state))
+        if engine.history is not None:
+            engine.set_history(field(memory, "history", list))
+
+    def _rearrange(self, memory: State, origins: list[int]) -> State:
+        if "history" in memory:
+            rows: list[Any] = [*memory["history"], []]
+            memory["history"] = [rows[origin] for origin in origins]
+        return memory
 
     def _check_arms_may_change(self, more: int) -> None:
         super()._check_arms_may_change(more)
@@ -129,16 +146,19 @@ class CustomPolicy(Policy[L]):
 class Rules:
     """`select_at` and `update_at` are C addresses, or 0 for a function in Python."""
 
-    def __init__(self, select: Any, update: Any, state: Any, size: int, family: Family) -> None:
-        _check_function("select", select, "state, sums, counts, t, rng")
+    def __init__(
+        self, select: Any, update: Any, state: Any, size: int, family: Family, history: bool
+    ) -> None:
+        more = ", rewards" if history else ""
+        _check_function("select", select, f"state, sums, counts, t, rng{more}")
         if update is not None:
             _check_function("update", update, "state, position, reward")
         self.select, self.update, self.state = select, update, checked_state(state)
-        self._size, self._family = size, family
+        self._size, self._family, self.history = size, family, history
         layout = None if self.state is None else (self.state.dtype, self.state.shape)
         self._compiled = [
-            compile_(function, layout) if is_jitted(function) else None
-            for compile_, function in ((compiled_select, select), (compiled_update, update))
+            compiled_select(select, layout, history) if is_jitted(select) else None,
+            compiled_update(update, layout) if is_jitted(update) else None,
         ]
         self.select_at, self.update_at = (code.address if code else 0 for code in self._compiled)
         self._globals = sending.compiled_with(*filter(is_jitted, (select, update)))
@@ -167,7 +187,7 @@ class Rules:
         saved["tokens"] = [
             sending.token_of(x) if is_jitted(x) else "" for x in (self.select, self.update)
         ]
-        saved["globals"] = self._globals
+        saved["globals"], saved["history"] = self._globals, self.history
         # A short trial shows a global that changed before klucb first saw the machine code, unless
         # the functions have chance of their own.
         if not self.calls_python and (trial := self._trial()) == self._trial():
@@ -209,9 +229,10 @@ def from_pickled(saved: dict[str, Any], size: int, family: Family) -> Rules:
     """Rebuild rules from the dict that their pickle holds."""
     select, update = map(sending.original, saved["tokens"], (saved["select"], saved["update"]))
     size, trial = saved.get("trial", (size, None))
-    rules = Rules(select, update, saved["state"], size, family)
+    rest = saved["state"], size, family, saved.get("history", False)
+    rules = Rules(select, update, *rest)
     fault = sending.recompiled_otherwise(saved.get("globals", {}), select, update)
     if not fault and (trial is None or rules._trial() == trial):
         return rules
     refuse = sending.refusal("select and update", fault or f"other choices from {rules!r}")
-    return Rules(refuse, refuse, saved["state"], size, family)
+    return Rules(refuse, refuse, *rest)

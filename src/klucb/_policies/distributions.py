@@ -5,14 +5,25 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from klucb._arguments.numbers import MOST_ROUNDS, whole
+from klucb._arguments.numbers import MOST_ROUNDS, check_flag, whole
 from klucb._policies.base import AnyL, Policy
 from klucb._support.state import State, field, numbers
+from klucb.families import Family
 
 
 def grid_size(grid: int | None) -> int | None:
     """Return a valid `grid` argument."""
     return None if grid is None else whole("grid", grid, 2, 1_000_000)
+
+
+def checked_grid(family: Family, nonparametric: bool, grid: int | None) -> int | None:
+    """Check the arguments of a policy that may be nonparametric, and return its grid."""
+    check_flag("nonparametric", nonparametric)
+    if nonparametric and family.range[1] == math.inf:
+        raise ValueError(f"family must have a bounded range when nonparametric, got {family!r}")
+    if grid is not None and not nonparametric:
+        raise ValueError(f"grid needs nonparametric=True, got grid={grid!r}")
+    return grid_size(grid)
 
 
 class KeepsHistograms(Policy[AnyL]):

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from klucb._arguments.labelled import ByArm
-from klucb._arguments.numbers import check_flag
 from klucb._policies.abilities import Indices, Totals
 from klucb._policies.base import L, Ties, built_in
-from klucb._policies.distributions import KeepsHistograms, grid_size
+from klucb._policies.distributions import KeepsHistograms, checked_grid
 from klucb._policies.engines.base import Engine
 from klucb._policies.engines.imed import CURRENT, DMEDEngine, IMEDEngine
 from klucb._support.state import State, numbers
@@ -35,12 +33,8 @@ class _MinimumDivergence(KeepsHistograms[L]):
         seed: Any = None,
     ) -> None:
         family = _resolve(family)
-        check_flag("nonparametric", nonparametric)
-        if nonparametric and family.range[1] == math.inf:
-            raise ValueError(f"family must have a bounded range when nonparametric, got {family!r}")
-        if grid is not None and not nonparametric:
-            raise ValueError(f"grid needs nonparametric=True, got grid={grid!r}")
-        settings = {"family": family, "nonparametric": bool(nonparametric), "grid": grid_size(grid)}
+        grid = checked_grid(family, nonparametric, grid)
+        settings = {"family": family, "nonparametric": bool(nonparametric), "grid": grid}
         self._setup(arms, family, seed, settings | {"ties": ties})
 
     def _build(self, size: int, generator: np.random.BitGenerator) -> Engine:

@@ -17,6 +17,8 @@ from klucb._policies.index import UCB as UCB
 from klucb._policies.index import KLUCBPlus as KLUCBPlus
 from klucb._policies.index import KLUCBPlusPlus as KLUCBPlusPlus
 from klucb._policies.lucb import KLLUCB as KLLUCB
+from klucb._policies.maillard import Maillard as Maillard
 from klucb._policies.thompson import Thompson as Thompson
 from klucb._policies.threshold import ThresholdPolicy as ThresholdPolicy
+from klucb._policies.toptwo import TopTwo as TopTwo
 from klucb._policies.tracking import TrackAndStop as TrackAndStop

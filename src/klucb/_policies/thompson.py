@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import math
 from collections.abc import Iterable
 from typing import Any
@@ -9,11 +10,15 @@ from typing import Any
 import numpy as np
 
 from klucb._arguments.arrays import doubles, within
-from klucb._arguments.numbers import MOST_ROUNDS
+from klucb._arguments.numbers import MOST_ROUNDS, check_flag, whole
 from klucb._policies.abilities import Slates, Totals
 from klucb._policies.base import L, Ties, built_in
+from klucb._policies.distributions import KeepsHistograms, checked_grid
 from klucb._policies.engines.base import LARGEST_REWARD, Engine
+from klucb._policies.engines.dirichlet import DirichletEngine
 from klucb._policies.engines.thinning import ThinningEngine
+from klucb._policies.engines.thompson import TossingEngine
+from klucb._support.state import State, export_generator, field, numbers
 from klucb.families import Bernoulli, Family, Gaussian, NegativeBinomial, _resolve
 
 
@@ -43,7 +48,7 @@ def _checked_prior(prior: Any, family: Family) -> list[float]:
 
 
 @built_in(command="thompson", draws=True)
-class Thompson(Slates[L], Totals[L]):
+class Thompson(KeepsHistograms[L], Slates[L], Totals[L]):
     """Pull the arm with the largest draw from the posterior of its mean.
 
     This is Thompson sampling [1]_. By default rewards lie in [0, 1], and an arm with N pulls and
@@ -64,6 +69,14 @@ class Thompson(Slates[L], Totals[L]):
 
         The default is uniform for a bounded family. For the others it is Jeffreys' prior [2]_, and
         each arm is then pulled once first.
+    nonparametric : bool, default False
+        Whether to draw a mean of the arm's own rewards and the top of the range, with flat
+        Dirichlet weights. This is NPTS [3]_. It needs a bounded family, and takes no prior.
+    grid : int, optional
+        With `nonparametric`, the number of evenly spaced values to keep, as for `EmpiricalKLUCB`.
+    binarize : bool, default False
+        Whether to count each reward as a whole success with that chance, and otherwise as a failure
+        [4]_. It needs a bounded family. `sums` still has the rewards themselves.
     ties : {"random", "first"}, default "random"
         Whether a tie is broken uniformly at random, or goes to the first of the tied arms.
     seed : optional
@@ -80,6 +93,10 @@ class Thompson(Slates[L], Totals[L]):
        of the Evidence of Two Samples", Biometrika 1933.
     .. [2] N. Korda, E. Kaufmann and R. Munos, "Thompson Sampling for 1-Dimensional Exponential
        Family Bandits", NeurIPS 2013.
+    .. [3] C. Riou and J. Honda, "Bandit Algorithms Based on Thompson Sampling for Bounded Reward
+       Distributions", ALT 2020.
+    .. [4] S. Agrawal and N. Goyal, "Analysis of Thompson Sampling for the Multi-armed Bandit
+       Problem", COLT 2012.
 
     Examples
     --------
@@ -95,18 +112,69 @@ class Thompson(Slates[L], Totals[L]):
         *,
         family: Family | None = None,
         prior: tuple[float, float] | None = None,
+        nonparametric: bool = False,
+        grid: int | None = None,
+        binarize: bool = False,
         ties: Ties = "random",
         seed: Any = None,
     ) -> None:
         family = _resolve(family)
         if family.range[1] < math.inf:
             within("family's range", np.array(family.range), -LARGEST_REWARD, LARGEST_REWARD)
-        # Saved states may lack these two, so their defaults are left out.
+        # Saved states may lack these, so their defaults are left out.
         settings: dict[str, Any] = {} if family == Bernoulli() else {"family": family}
         if prior is not None:
             settings["prior"] = _checked_prior(prior, family)
+        grid = checked_grid(family, nonparametric, grid)
+        check_flag("binarize", binarize)
+        if binarize and family.range[1] == math.inf:
+            raise ValueError(f"family must have a bounded range to binarize, got {family!r}")
+        if nonparametric and (binarize or prior is not None):
+            given = "binarize=True" if binarize else f"prior={prior!r}"
+            raise ValueError(f"nonparametric takes neither prior nor binarize, got {given}")
+        chosen = {"nonparametric": bool(nonparametric), "grid": grid, "binarize": bool(binarize)}
+        settings |= {name: value for name, value in chosen.items() if value}
         self._setup(arms, family, seed, settings | {"ties": ties})
 
+    def _check_totals_suffice(self) -> None:
+        for name in self._settings.keys() & {"nonparametric", "binarize"}:
+            raise ValueError(
+                f"add_counts needs a policy that keeps only totals, got one with {name}=True: give "
+                "the rewards to update_many"
+            )
+
     def _build(self, size: int, generator: np.random.BitGenerator) -> Engine:
-        prior = self._settings.get("prior") or _default_prior(self._family)
-        return ThinningEngine(*self._common(size, generator), prior)
+        common, settings = self._common(size, generator), self._settings
+        if "nonparametric" in settings:
+            return DirichletEngine(*common, settings.get("grid", 0))
+        prior = settings.get("prior") or _default_prior(self._family)
+        if "binarize" not in settings:
+            return ThinningEngine(*common, prior)
+        engine = TossingEngine(*common, prior)
+        state = repr(export_generator(generator)).encode()  # to draw a key would change it
+        engine.key = int.from_bytes(hashlib.blake2b(state, digest_size=8).digest())
+        return engine
+
+    def _memory(self) -> State:
+        if isinstance(engine := self._engine, TossingEngine):
+            return {"wins": engine.wins.tolist(), "key": f"{engine.key:x}"}
+        return super()._memory()
+
+    def _recall(self, engine: Any, memory: State) -> None:
+        super()._recall(engine, memory)
+        if isinstance(engine, TossingEngine):
+            wins = numbers(memory, "wins", engine.size, 0, MOST_ROUNDS)
+            if (wrong := wins > engine.count_array).any():
+                raise ValueError(f"wins must not exceed counts, got {float(wins[wrong][0])!r}")
+            engine.set_wins(wins)
+            engine.key = whole("key", int(field(memory, "key", str), 16), 0, 2**64 - 1)
+
+    def _reseed(self, generator: np.random.BitGenerator) -> None:
+        super()._reseed(generator)
+        if isinstance(engine := self._engine, TossingEngine):
+            engine.key = int(generator.random_raw())
+
+    def _rearrange(self, memory: State, origins: list[int]) -> State:
+        if "wins" in memory:
+            return memory | {"wins": np.append(memory["wins"], 0)[origins].tolist()}
+        return super()._rearrange(memory, origins)

@@ -7,17 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from klucb._arguments.numbers import probability, whole
-from klucb._policies.abilities import Search, Stopping, checked_stopping
+from klucb._arguments.numbers import probability
+from klucb._policies.abilities import Chernoff, Stopping, checked_stopping
 from klucb._policies.base import L, Ties, built_in
-from klucb._policies.engines.base import Engine
 from klucb._policies.engines.tracking import TrackingEngine
 from klucb._support.state import State, field, numbers
 from klucb.families import Family, _resolve
 
 
 @built_in(command=None)
-class TrackAndStop(Search[L]):
+class TrackAndStop(Chernoff[L]):
     """Track-and-Stop: find the best arm, in the fewest draws as delta falls to 0.
 
     Call `select` and `update` until `done`, then read `best`, a list of one arm. Once done,
@@ -78,32 +77,18 @@ class TrackAndStop(Search[L]):
         settings = {"delta": probability("delta", delta), "threshold": checked_stopping(threshold)}
         self._setup(arms, family, seed, settings | {"family": family, "ties": ties})
 
-    def _answers(self) -> list[int]:
-        return [self._engine.leader] if self.done else []
-
-    def _stopped_at(self) -> float | None:
-        proved = self._engine.done and self._settings["threshold"] == "proven"
-        return self._settings["delta"] if proved else None
-
-    def _build(self, size: int, generator: np.random.BitGenerator) -> TrackingEngine:
-        delta, proven = self._settings["delta"], self._settings["threshold"] == "proven"
-        return TrackingEngine(*self._common(size, generator), delta, proven)
-
-    def _stand_in(self, engine: Engine, size: int) -> TrackingEngine:
-        # Guessed rewards must not end the search.
-        return TrackingEngine(*self._common(size, engine.bit_generator), 0, True)
+    def _searcher(self, size: int, generator: np.random.BitGenerator, *rule: Any) -> TrackingEngine:
+        return TrackingEngine(*self._common(size, generator), *rule)
 
     def _memory(self) -> State:
-        return {"weights": self._engine.weights.tolist(), "answer": [*self._answers(), None][0]}
+        return {"weights": self._engine.weights.tolist()} | super()._memory()
 
     def _recall(self, engine: Any, memory: State) -> None:
         if field(memory, "weights", list, type(None)) is None:
             engine.restart()
             return
-        engine.weights[:] = numbers(memory, "weights", engine.size, 0, 1)
-        answer = field(memory, "answer", int, type(None))
-        engine.done = answer is not None
-        engine.leader = whole("answer", answer or 0, 0, engine.size - 1)
+        engine.weights[:], engine.done = numbers(memory, "weights", engine.size, 0, 1), False
+        super()._recall(engine, memory)
 
     def _rearrange(self, memory: State, origins: list[int]) -> State:
         return {"weights": None}

@@ -14,7 +14,7 @@ from klucb._policies.contract import Handle, handle_of
 from klucb._policies.engines.base import Engine
 from klucb._simulation.play.run import Run
 from klucb._simulation.players import Schedule, by_calls
-from klucb._simulation.problems import Problem
+from klucb._simulation.problem.base import Problem
 from klucb._usercode.copies import reseeded_copy
 from klucb._usercode.sending import Origin
 
@@ -59,9 +59,11 @@ class Job:
     times: NDArray[np.int64]
     seed: int
     schedule: Schedule
+    earlier: int = dataclasses.field(default=0, kw_only=True)  # the runs of earlier batches
     origin: Origin | None = dataclasses.field(default=None, kw_only=True)  # if it is being sent
 
-    stops: ClassVar[bool] = False  # when the policy is done
+    stops: ClassVar[bool] = False  # when the engine is done
+    policy_stops: ClassVar[bool] = False  # and that is for the policy to say
 
     def blank(self, runs: int) -> Records:
         """Return the arrays for so many runs."""
@@ -78,14 +80,16 @@ class Job:
 
     def to_send(self) -> "Job":
         """Return the job for an executor, which may run a user's Python in another process."""
-        if self.compiled:
+        if self.compiled and not any(part._has_code for part in self.problem._parts()):
             return self
         return dataclasses.replace(self, origin=Origin((self.policy, self.problem)))
 
     def _played_by_engine(self, policy: Any) -> Handle | None:
         """Return a hold on a policy, unless its own methods have to be called."""
         handle = handle_of(policy, self.schedule.choice)
-        suffices = handle and not handle.overridden and (handle.engine_stops or not self.stops)
+        suffices = (
+            handle and not handle.overridden and (handle.engine_stops or not self.policy_stops)
+        )
         return handle if suffices else None
 
     def play(self, first: int, last: int, watch: Watch) -> Records:
@@ -99,19 +103,20 @@ class Job:
         horizon, records = int(self.times[-1]), self.blank(last - first)
         handle = handle_of(self.policy)
         # The answer is read from a policy that has taken the run's engine for its own.
-        template = copy.deepcopy(self.policy) if handle and self.stops else self.policy
+        template = copy.deepcopy(self.policy) if handle and self.policy_stops else self.policy
         generator, player = np.random.PCG64(0), self._player(template)
         spawns = not (handle and handle.compiled)
         nothing = [None] * (last - first)
         regrets, histories = (records.get(x, nothing) for x in ("regret", "checkpoint_pulls"))
         times, stops, prompt = self.times, self.stops, self.schedule.prompt
         for runs, course in self.problem._courses(range(first, last), horizon, self.schedule.plays):
-            for number in runs:
+            for number in range(self.earlier + runs.start, self.earlier + runs.stop):
+                place = number - self.earlier - first
                 if spawns:  # a user's Python may spawn from it, which its state does not govern
                     generator = np.random.PCG64([self.seed, number, _SPAWNS])
                 _start_stream(generator, self.seed, number)
-                course.draw(number - runs.start, generator)  # before any policy can use it
-                (policy, engine), place = player(number, generator), number - first
+                course.draw(first + place - runs.start, generator)  # before any policy can use it
+                policy, engine = player(number, generator)
                 feedback = None if prompt else self.schedule.feedback(policy, engine, horizon)
                 run = Run(engine, times, histories[place], stops, feedback, regrets[place])
                 run.follow(course)
@@ -127,7 +132,8 @@ class Job:
     def _player(self, policy: Any) -> Callable[[int, np.random.BitGenerator], tuple[Any, Engine]]:
         """Return a function that gives a run's engine, and the policy that it plays for."""
         if (handle := self._played_by_engine(policy)) and handle.compiled:
-            return lambda _, generator: (policy, handle.fresh_engine(generator, adopt=self.stops))
+            adopt = self.policy_stops
+            return lambda _, generator: (policy, handle.fresh_engine(generator, adopt=adopt))
         return functools.partial(self._copied, policy)
 
     def _copied(
@@ -137,4 +143,5 @@ class Job:
         if handle := self._played_by_engine(policy):
             return policy, handle.fresh_engine(generator, adopt=True)
         size, horizon = self.problem.means.shape[-1], int(self.times[-1])
-        return policy, by_calls(policy, size, generator, self.schedule, horizon, stops=self.stops)
+        stops = self.policy_stops
+        return policy, by_calls(policy, size, generator, self.schedule, horizon, stops=stops)

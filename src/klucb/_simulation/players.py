@@ -14,7 +14,9 @@ from klucb._policies.contract import Handle, check_policy, handle_of
 from klucb._policies.engines.base import Engine
 from klucb._simulation.play.feedback import Feedback
 from klucb._simulation.play.run import ForeignEngine
-from klucb._simulation.problems import Prior, Problem
+from klucb._simulation.problem.base import Problem
+from klucb._simulation.problem.prior import Prior
+from klucb._simulation.problem.sampled import Distributions
 
 
 @dataclasses.dataclass(frozen=True)
@@ -116,6 +118,7 @@ def check_match(policy: Any, problem: Problem, schedule: Schedule) -> None:
             raise ValueError(
                 f"problem must pay rewards in the policy's range {describe_range(low, high)}, "
                 f"got rewards in {describe_range(*phase._support)}; give the policy a {advice}"
+                + (", or the problem a clip=" if isinstance(phase, Distributions) else "")
             )
 
 

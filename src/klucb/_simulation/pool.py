@@ -9,7 +9,7 @@ import importlib.util
 import itertools
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -47,32 +47,43 @@ def entropy(seed: Any) -> int:
     return int.from_bytes(generator_from(seed).bytes(16), "little")
 
 
-def play_all(
-    jobs: Sequence[Job], runs: int, workers: int | None, executor: Any, progress: bool | None
-) -> list[Records]:
-    """Return the records of each job's runs."""
+@contextlib.contextmanager
+def playing(
+    runs: int, workers: int | None, executor: Any, progress: bool | None
+) -> Iterator[Callable[[Job, int], Records]]:
+    """Yield a function that plays some runs of a job. There will be so many `runs` in all."""
     if hasattr(executor, "get_executor"):  # a Dask client
         executor = executor.get_executor()
     if executor is not None and not callable(getattr(executor, "submit", None)):
         raise TypeError(f"executor must be a concurrent.futures executor, got {executor!r}")
     if workers is not None:
         workers = min(whole("workers", workers, 1), _MOST_WORKERS)
-    played: list[Records] = []
-    with _bar(progress, runs * len(jobs)) as bar:
-        for job in jobs:
-            watch = Watch()
-            if bar is not None:
-                watch.on_progress = functools.partial(_draw, bar, watch, runs * len(played))
-            # Python code gains nothing from threads, and may not expect them.
-            threads = min(workers or (_cores() if job.compiled else 1), runs)
-            if executor is not None:
-                played.append(_distribute(job.to_send(), runs, executor, _EXECUTOR_TASKS, watch))
-            elif threads == 1:
-                played.append(job.play(0, runs, watch))
-            else:
-                with concurrent.futures.ThreadPoolExecutor(threads) as pool:
-                    played.append(_distribute(job, runs, pool, threads * _TASKS_PER_WORKER, watch))
-    return played
+    played = 0
+
+    def play(job: Job, some: int) -> Records:
+        nonlocal played
+        watch = Watch()
+        if bar is not None:
+            watch.on_progress = functools.partial(_draw, bar, watch, played)
+        played += some
+        # Python code gains nothing from threads, and may not expect them.
+        threads = min(workers or (_cores() if job.compiled else 1), some)
+        if executor is not None:
+            return _distribute(job.to_send(), some, executor, _EXECUTOR_TASKS, watch)
+        if threads == 1:
+            return job.play(0, some, watch)
+        with concurrent.futures.ThreadPoolExecutor(threads) as pool:
+            return _distribute(job, some, pool, threads * _TASKS_PER_WORKER, watch)
+
+    with _bar(progress, runs) as bar:
+        yield play
+
+
+def joined(batches: Sequence[Records]) -> Records:
+    """Return the records of several batches of runs as one."""
+    if len(batches) == 1:
+        return batches[0]
+    return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
 
 
 def _cores() -> int:

@@ -24,8 +24,8 @@ from klucb._simulation.players import (
     labels_of,
     unwrapped,
 )
-from klucb._simulation.pool import check_memory, entropy, play_all
-from klucb._simulation.problems import Problem, as_problem
+from klucb._simulation.pool import check_memory, entropy, joined, playing
+from klucb._simulation.problem.base import Problem, as_problem
 from klucb._simulation.result import Result
 from klucb._simulation.study import Study, check_names
 from klucb._support.naming import public
@@ -248,27 +248,52 @@ def _results(
 ) -> dict[str, Result]:
     problem, horizon = as_problem(problem), whole("horizon", horizon, 1, MOST_ROUNDS)
     runs, seed = whole("runs", runs, 1), entropy(seed)
-    times = _times(checkpoints, horizon, None)
+    times = usual = _times(checkpoints, horizon, None)
     check_memory(f"runs={runs} with {times.size} checkpoints", runs * times.size)
-    drawn = problem._drawn(runs, seed)
-    problem = drawn._for_arms(next(filter(None, map(labels_of, policies.values())), None))
-    times, arms = _times(checkpoints, horizon, problem._changes()), problem.means.shape[-1]
-    each = times.size + arms * (1 + times.size if checkpoint_pulls else 1)
-    check_memory(f"runs={runs} with {times.size} checkpoints", len(policies) * runs * each)
+    labels = next(filter(None, map(labels_of, policies.values())), None)
+    batches: dict[str, list[tuple[Any, Records]]] = {name: [] for name in policies}
+    jobs, so_far = {}, None
+    with playing(runs * len(policies), workers, executor, progress) as play:
+        for some, drawn in problem._drawn(runs, seed):
+            so_far = (batch := drawn._for_arms(labels))._after(so_far)
+            changes, arms = so_far._changes(), batch.means.shape[-1]
+            times = recorded = usual if changes is None else _times(checkpoints, horizon, changes)
+            if some.stop < runs:  # a later batch may be the first to change
+                recorded = np.union1d(times, _times(checkpoints, horizon, []))
+            each = times.size + arms * (1 + times.size if checkpoint_pulls else 1)
+            check_memory(f"runs={runs} with {times.size} checkpoints", len(policies) * runs * each)
+            _check_schedule(schedule, arms, horizon)
+            for name, player in policies.items():
+                with _naming(name):
+                    policy, own = unwrapped(player, schedule)
+                    check_match(policy, batch, own)
+                settings = recorded, seed, own, bool(checkpoint_pulls)
+                jobs[name] = RegretJob(copy.deepcopy(policy), batch, *settings, earlier=some.start)
+            check_bare_means([job.policy for job in jobs.values()], drawn)
+            for name, job in jobs.items():
+                batches[name].append((recorded, play(job, len(some))))
+    assert so_far
+    return {
+        name: dataclasses.replace(job, problem=so_far, times=times).result(
+            joined([_at(times, *batch) for batch in batches.pop(name)])
+        )
+        for name, job in jobs.items()
+    }
+
+
+def _check_schedule(schedule: Schedule, arms: int, horizon: int) -> None:
     if schedule.plays > arms:
         raise ValueError(f"plays must be at most the {arms} arms, got {schedule.plays}")
     held = min(schedule.delay + schedule.batch, horizon) * schedule.plays
     check_memory(f"delay={schedule.delay} and batch={schedule.batch}", 3 * held)
-    jobs = []
-    for name, player in policies.items():
-        with _naming(name):
-            policy, own = unwrapped(player, schedule)
-            check_match(policy, problem, own)
-        policy = copy.deepcopy(policy)
-        jobs.append(RegretJob(policy, problem, times, seed, own, bool(checkpoint_pulls)))
-    check_bare_means([job.policy for job in jobs], drawn)
-    played = play_all(jobs, runs, workers, executor, progress)
-    return dict(zip(policies, map(RegretJob.result, jobs, played), strict=True))
+
+
+def _at(times: NDArray[np.int64], recorded: NDArray[np.int64], records: Records) -> Records:
+    """Return the records at only some of their checkpoints."""
+    if times.size == recorded.size:
+        return records
+    kept = np.searchsorted(recorded, times)
+    return {name: x if name == "pulls" else x[:, kept] for name, x in records.items()}
 
 
 def _times(checkpoints: Any, horizon: int, changes: list[int] | None) -> NDArray[np.int64]:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import copy
 import dataclasses
+import functools
 import inspect
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +15,9 @@ from numpy.typing import NDArray
 from klucb._arguments.arrays import Floats
 from klucb._arguments.errors import shown
 from klucb._arguments.labelled import ByArm
-from klucb._arguments.numbers import MOST_ROUNDS, whole
-from klucb._policies.contract import handle_of
+from klucb._arguments.numbers import MOST_ROUNDS, probability, whole
+from klucb._policies.contract import Referee, Stopping, handle_of
+from klucb._policies.engines.base import Engine
 from klucb._simulation.job import Job, Records
 from klucb._simulation.players import (
     Schedule,
@@ -24,10 +26,12 @@ from klucb._simulation.players import (
     labels_of,
     positions_of,
 )
-from klucb._simulation.pool import check_memory, entropy, play_all
-from klucb._simulation.problems import Problem, as_problem
+from klucb._simulation.pool import check_memory, entropy, joined, playing
+from klucb._simulation.problem.base import Problem, as_problem
 from klucb._simulation.result import standard_error_of
 from klucb._support.naming import public
+
+_USUAL_DELTA = 0.05
 
 
 @public
@@ -89,7 +93,8 @@ class Identification:
 class SearchJob(Job):
     """Keeps how each run ended."""
 
-    stops = True
+    stops: ClassVar[bool] = True
+    policy_stops: ClassVar[bool] = True
 
     def blank(self, runs: int) -> Records:
         """Return the arrays for so many runs."""
@@ -101,6 +106,37 @@ class SearchJob(Job):
         records["stopped"][row] = done = bool(policy.done)
         if done:
             records["answers"][row] = copy.copy(policy.best)
+
+
+@dataclasses.dataclass(frozen=True)
+class RefereedJob(SearchJob):
+    """The policy only chooses the arms. A `Referee` stops it, and answers."""
+
+    delta: float
+    proven: bool
+
+    policy_stops: ClassVar[bool] = False
+
+    def _player(self, policy: Any) -> Callable[[int, np.random.BitGenerator], tuple[Any, Engine]]:
+        player, handle = super()._player(policy), handle_of(policy)
+        family = policy.family if handle else getattr(self.problem._parts()[0], "family", None)
+
+        def refereed(number: int, generator: np.random.BitGenerator) -> tuple[Any, Engine]:
+            engine = player(number, generator)[1]
+            engine = handle.endless(engine) if handle else engine
+            return (referee := Referee(engine, family, self.delta, self.proven)), referee
+
+        return refereed
+
+    def record(self, records: Records, row: int, policy: Any) -> None:
+        """Keep whether a run's referee stopped it, and the answer."""
+        records["stopped"][row] = policy.done
+        if policy.done:
+            records["answers"][row] = [self._arms[policy.leader]]
+
+    @functools.cached_property
+    def _arms(self) -> Sequence[Any]:
+        return labels_of(self.policy) or range(self.problem.means.shape[-1])
 
 
 class _AmongTheBest:
@@ -138,14 +174,16 @@ def identify(
     executor: Any = None,
     progress: bool | None = None,
     correct: Callable[[Any, Floats], bool] | None = None,
+    stop: Stopping | None = None,
+    delta: float = _USUAL_DELTA,
 ) -> Identification:
     """Play copies of an unplayed policy until they name the best arms.
 
     Parameters
     ----------
     policy : Policy or object
-        `TrackAndStop`, `KLLUCB`, or any policy with the attributes `done` and `best`. Its `best` is
-        an arm, or a list of arms.
+        `TrackAndStop`, `TopTwo`, `KLLUCB`, or any policy with the attributes `done` and `best`. Its
+        `best` is an arm, or a list of arms. With `stop`, any policy will do.
     problem, runs, seed
         As for `simulate`. The means must not change, and the answer must be unique unless
         `KLLUCB` has an epsilon.
@@ -158,6 +196,11 @@ def identify(
         `best`, which may then be any object. `means` is an array of that run's means, in the order
         of the policy's arms. By default, an answer of m arms is right if they are the m best, and
         every answer must have the same m.
+    stop : {"proven", "heuristic"}, optional
+        Let the policy only choose the arms, and stop and answer as `TrackAndStop` does with this
+        threshold, in the policy's family.
+    delta : float, default 0.05
+        With `stop`, the greatest chance of a wrong answer.
 
     Returns
     -------
@@ -183,25 +226,30 @@ def identify(
     if correct is not None and not callable(correct):
         raise TypeError(f"correct must be a function of (answer, means), got {shown(correct)}")
     check_memory(f"runs={runs}", 3 * runs)
-    given, problem = problem, problem._drawn(runs, seed)
-    check_bare_means([policy], problem)
-    problem = problem._for_arms(labels_of(policy))
-    if problem._changes() is not None:
-        raise TypeError(f"problem must have fixed means, and so one answer, got {given!r}")
-    check_memory(f"runs={runs}", runs * problem.means.shape[-1])
-    check_match(policy, problem, Schedule())
-    lacking = {"done", "best"} - set(dir(policy))
-    if lacking or callable(policy.done) or inspect.isfunction(getattr(type(policy), "best", None)):
-        raise TypeError(
-            "policy must have the attributes done and best, as values or properties and not "
-            f"methods, as klucb.TrackAndStop does, got {shown(policy)}"
-        )
-    settings = handle.settings() if (handle := handle_of(policy)) else {}
-    epsilon = settings.get("epsilon", 0.0)
-    if not epsilon and (correct is None or (handle and handle.engine_stops)):
-        _check_unique(problem.means, settings.get("top", 1))
-    job = SearchJob(copy.deepcopy(policy), problem, np.array([limit], np.int64), seed, Schedule())
-    (records,) = play_all([job], runs, workers, executor, progress)
+    rule = _stopping_rule(stop, delta)
+    settings = handle.settings() if (handle := handle_of(policy)) and not rule else {}
+    epsilon, times = settings.get("epsilon", 0.0), np.array([limit], np.int64)
+    batches, so_far = [], None
+    with playing(runs, workers, executor, progress) as play:
+        for some, drawn in problem._drawn(runs, seed):
+            check_bare_means([policy], drawn)
+            batch = drawn._for_arms(labels_of(policy))
+            if batch._changes() is not None:
+                raise TypeError(
+                    f"problem must have fixed means, and so one answer, got {problem!r}"
+                )
+            check_memory(f"runs={runs}", runs * batch.means.shape[-1])
+            check_match(policy, batch, Schedule())
+            if not rule:
+                _check_stops(policy)
+            if not epsilon and (correct is None or rule or (handle and handle.engine_stops)):
+                _check_unique(batch.means, settings.get("top", 1))
+            given = copy.deepcopy(policy), batch, times, seed, Schedule()
+            job = RefereedJob(*given, *rule) if rule else SearchJob(*given)
+            batches.append(play(dataclasses.replace(job, earlier=some.start), len(some)))
+            so_far = batch._after(so_far)
+    assert so_far
+    problem, records = so_far, joined(batches)
     pulls, stopped, answers = records["pulls"], records["stopped"], records["answers"].tolist()
     usual = _AmongTheBest(policy, pulls.shape[1], epsilon)
     each = zip(stopped, answers, np.broadcast_to(problem.means, pulls.shape), strict=True)
@@ -214,6 +262,24 @@ def identify(
         )
     draws = pulls.sum(axis=1)
     return Identification(draws, np.array(right), stopped, pulls, problem.means, seed, answers)
+
+
+def _stopping_rule(stop: Stopping | None, delta: float) -> tuple[float, bool] | None:
+    """Return delta, and whether the threshold is the proven one."""
+    if stop is None and probability("delta", delta) != _USUAL_DELTA:
+        raise ValueError(f"delta needs stop=, since a search has its own, got {delta!r} without")
+    if stop not in (None, "proven", "heuristic"):
+        raise ValueError(f"stop must be None, 'proven' or 'heuristic', got {stop!r}")
+    return (probability("delta", delta), stop == "proven") if stop else None
+
+
+def _check_stops(policy: Any) -> None:
+    lacking = {"done", "best"} - set(dir(policy))
+    if lacking or callable(policy.done) or inspect.isfunction(getattr(type(policy), "best", None)):
+        raise TypeError(
+            "policy must have the attributes done and best, as values or properties and not "
+            f"methods, as klucb.TrackAndStop does, got {shown(policy)}: or give stop='proven'"
+        )
 
 
 def _check_unique(means: Floats, top: int) -> None:

@@ -114,29 +114,39 @@ def _raising(cfunc: Any) -> Any:
 
 @functools.lru_cache(maxsize=64)
 @_private_names()
-def compiled_select(select: Any, layout: Layout) -> Any:
+def compiled_select(select: Any, layout: Layout, history: bool) -> Any:
     """Return a cfunc that calls `select`."""
     numba = sys.modules["numba"]
     types, view, generator = numba.types, _viewer(layout), _generator()
     totals, doubles = types.Array(numba.float64, 1, "C", readonly=True), types.CPointer(numba.f8)
     arguments = _type_of(layout), totals, totals, numba.f8, numba.typeof(np.random.default_rng(0))
+    table = types.Array(numba.float64, 2, "C", readonly=True)
 
-    def typed(state: Any, sums: Any, counts: Any, t: float, rng: Any) -> Any:
+    def short(state: Any, sums: Any, counts: Any, t: float, rng: Any, rewards: Any) -> Any:
         return select(state, sums, counts, t, rng)
 
-    call = _compiled("select", typed, arguments)
+    def long(state: Any, sums: Any, counts: Any, t: float, rng: Any, rewards: Any) -> Any:
+        return select(state, sums, counts, t, rng, rewards)
+
+    shown = (*arguments, table) if history else arguments
+    call = _compiled("select", long if history else short, (*arguments, table), shown)
     if not isinstance(found := call.nopython_signatures[0].return_type, types.Integer):
         raise TypeError(f"select must return an integer position, got one that returns {found}")
 
-    def raw(state: Any, sums: Any, counts: Any, size: int, t: float, rng: Any, out: Any) -> None:
+    def raw(
+        state: Any, sums: Any, counts: Any, size: int, t: float, rng: Any, past: Any, width: int,
+        out: Any,
+    ) -> None:  # fmt: skip
         seen_sums, seen_counts = numba.carray(sums, size), numba.carray(counts, size)
-        out[0] = call(view(state), seen_sums, seen_counts, t, generator(rng))
+        rewards = numba.carray(past, (size, width))
+        out[0] = call(view(state), seen_sums, seen_counts, t, generator(rng), rewards)
 
     words, position = types.CPointer(numba.uintp), types.CPointer(numba.int64)
-    guarded = _guarded(
-        raw, (types.voidptr, doubles, doubles, numba.intp, numba.f8, words, position)
+    given = types.voidptr, doubles, doubles, numba.intp, numba.f8, words, doubles, numba.intp
+    guarded = _guarded(raw, (*given, position))
+    return numba.cfunc(guarded.signature)(
+        lambda a, b, c, d, e, f, g, h, i: guarded(a, b, c, d, e, f, g, h, i)
     )
-    return numba.cfunc(guarded.signature)(lambda a, b, c, d, e, f, g: guarded(a, b, c, d, e, f, g))
 
 
 @functools.lru_cache(maxsize=64)
@@ -159,12 +169,34 @@ def compiled_update(update: Any, layout: Layout) -> Any:
     return numba.cfunc(guarded.signature)(lambda a, b, c: guarded(a, b, c))
 
 
-def _compiled(name: str, function: Any, arguments: tuple[Any, ...]) -> Any:
+@functools.lru_cache(maxsize=64)
+@_private_names()
+def compiled_sampler(sample: Any) -> Any:
+    """Return a cfunc that calls `sample`, or None if that takes Python, or would raise an error."""
+    numba, generator = sys.modules["numba"], _generator()
+    arguments = numba.int64, numba.typeof(np.random.default_rng(0))
+    try:
+        call = _compiled("sample", lambda arm, rng: sample(arm, rng), arguments)
+    except TypeError:
+        return None
+    kinds = numba.types.Integer, numba.types.Float, numba.types.Boolean
+    if not isinstance(call.nopython_signatures[0].return_type, kinds):
+        return None
+
+    def raw(arm: int, rng: Any, out: Any) -> None:
+        out[0] = call(arm, generator(rng))
+
+    pointers = map(numba.types.CPointer, (numba.uintp, numba.f8))
+    guarded = _guarded(raw, (numba.int64, *pointers))
+    return numba.cfunc(guarded.signature)(lambda a, b, c: guarded(a, b, c))
+
+
+def _compiled(name: str, function: Any, arguments: tuple[Any, ...], shown: Any = None) -> Any:
     numba = sys.modules["numba"]
     try:
         return numba.njit(arguments, forceinline=True)(function)
     except numba.core.errors.TypingError as error:
-        listed = ", ".join(map(str, arguments))
+        listed = ", ".join(map(str, shown or arguments))
         raise TypeError(f"{name} must compile for ({listed}), got: {error}") from None
 
 

@@ -1,6 +1,6 @@
 from libc.math cimport INFINITY
 
-from klucb._policies.engines.base cimport Engine
+from klucb._policies.engines.base cimport Engine, Leap
 
 
 # An upper bound on an index while the clock is at most `until`. It is level before `since`.
@@ -72,9 +72,13 @@ cdef class CeilingEngine(Engine):
     cdef Py_ssize_t tied  # arms that shared the last choice
     cdef Py_ssize_t changed  # the one arm touched since the last choice, or NONE or SEVERAL
     cdef Py_ssize_t runner_up  # if not -1, the arm with the next line below the last choice's
+    cdef Leap held  # the leap of the last choice, where solves are dear. Its window may be 0
+    cdef Py_ssize_t holder
+    cdef double held_from  # the round
 
     cdef double solve(self, Py_ssize_t arm, Line* line) noexcept nogil
     cdef double least_index(self, Py_ssize_t arm) noexcept nogil
+    cdef bint sharpen(self) noexcept nogil
     cdef void touch(self, Py_ssize_t arm) noexcept nogil
     cdef double exact(self, Py_ssize_t arm) noexcept nogil
     cdef void visit(self, int depth, Py_ssize_t place, bint tighten) noexcept nogil

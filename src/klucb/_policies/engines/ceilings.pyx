@@ -139,6 +139,16 @@ cdef Py_ssize_t pick(CeilingEngine self) noexcept nogil:
     return place
 
 
+cdef inline Py_ssize_t best_arm(CeilingEngine self) noexcept nogil:
+    """Search lines that are up to date."""
+    while True:
+        self.best, self.leader_count = -INFINITY, 0
+        search(self, self.top, 0)
+        if self.histograms is None or not self.sharpen():
+            return pick(self)
+        repair(self, self.top, 0)
+
+
 cdef inline int64_t ordinal(double value) noexcept nogil:
     """An integer in the same order as the doubles."""
     cdef int64_t bits = 0
@@ -194,6 +204,11 @@ cdef class CeilingEngine(Engine):
     cdef double least_index(self, Py_ssize_t arm) noexcept nogil:
         """A lower bound on an unchanged arm's index now."""
         return -INFINITY
+
+    cdef bint sharpen(self) noexcept nogil:
+        """If `solve` has given a recorded leader only an upper bound, which leaves the choice in
+        doubt, solve for it exactly and say so."""
+        return False
 
     cdef void touch(self, Py_ssize_t arm) noexcept nogil:
         cdef int depth
@@ -260,14 +275,20 @@ cdef class CeilingEngine(Engine):
         return self.nodes[self.leaders[0].depth][self.leaders[0].place].champion
 
     cdef Py_ssize_t choose(self) except -1 nogil:
-        cdef Py_ssize_t arm
+        cdef Py_ssize_t arm = self.holder
+        cdef double pulls = self.t - self.held_from
+        if self.changed == arm and 0 < pulls <= self.held.window:
+            if self.sums[arm] > self.held.base + self.held.slope * pulls:
+                return arm
         CeilingEngine.catch_up(self)
         arm = -1 if self.top else clear_leader(self)
-        if arm >= 0:
-            return arm
-        self.best, self.leader_count = -INFINITY, 0
-        search(self, self.top, 0)
-        return pick(self)
+        if arm < 0:
+            arm = best_arm(self)
+        if self.histograms is not None and not self.tie_key:  # or else the simulator leaps for it
+            self.holder, self.held_from = arm, self.t
+            if not self.certify(arm, self.family.low, &self.held):
+                self.held.window = 0
+        return arm
 
     cdef int rank_top(self, cnp.npy_intp* slate, Py_ssize_t k) except -1 nogil:
         cdef Py_ssize_t arm, rank
@@ -276,9 +297,7 @@ cdef class CeilingEngine(Engine):
         self.prepare()
         for rank in range(k):
             repair(self, self.top, 0)
-            self.best, self.leader_count = -INFINITY, 0
-            search(self, self.top, 0)
-            arm = slate[rank] = pick(self)
+            arm = slate[rank] = best_arm(self)
             # Hide it from the next search, under a key that no arm has.
             self.touch(arm)
             self.nodes[0][arm].dirty = False

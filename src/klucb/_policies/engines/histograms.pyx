@@ -31,30 +31,36 @@ cdef inline void swap(Histogram* h, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
     h.weights[i], h.weights[j] = h.weights[j], h.weights[i]
 
 
+cdef inline void move(Histogram* h, Py_ssize_t start, Py_ssize_t to, Py_ssize_t n) noexcept nogil:
+    memmove(h.values + to, h.values + start, n * sizeof(double))
+    memmove(h.weights + to, h.weights + start, n * sizeof(double))
+
+
 cdef void settle(Histogram* h) noexcept nogil:
     """Sort in the new values, so that equal histograms give equal indices."""
-    cdef Py_ssize_t i, last = h.size - 1
-    cdef double value, weight
-    if h.size == h.settled + 1:
-        value, weight = h.values[last], h.weights[last]
-        i = place_of(h, value)
-        memmove(h.values + i + 1, h.values + i, (last - i) * sizeof(double))
-        memmove(h.weights + i + 1, h.weights + i, (last - i) * sizeof(double))
-        h.values[i], h.weights[i] = value, weight
-    elif h.size > h.settled:
-        # Heapsort: qsort cannot carry a second array along.
-        for i in range(h.size // 2 - 1, -1, -1):
-            sift(h, i, h.size)
-        for i in range(last, 0, -1):
-            swap(h, 0, i)
-            sift(h, 0, i)
-        h.size = 1
-        for i in range(1, last + 1):
-            if h.values[i] == h.values[h.size - 1]:
-                h.weights[h.size - 1] += h.weights[i]
-            else:
-                h.values[h.size], h.weights[h.size] = h.values[i], h.weights[i]
-                h.size += 1
+    cdef Py_ssize_t i, place, n = h.size - h.settled
+    if not n:
+        return
+    # The new ones move to the end of the room. Heapsort: qsort cannot carry a second array along.
+    cdef Histogram new = Histogram(h.values + h.capacity - n, h.weights + h.capacity - n, 1, 0, n)
+    move(h, h.settled, h.capacity - n, n)
+    for i in range(n // 2 - 1, -1, -1):
+        sift(&new, i, n)
+    for i in range(n - 1, 0, -1):
+        swap(&new, 0, i)
+        sift(&new, 0, i)
+    for i in range(1, n):
+        if new.values[i] == new.values[new.size - 1]:
+            new.weights[new.size - 1] += new.weights[i]
+        else:
+            new.values[new.size], new.weights[new.size] = new.values[i], new.weights[i]
+            new.size += 1
+    h.size = h.settled + new.size
+    for i in range(new.size - 1, -1, -1):
+        place = place_of(h, new.values[i])
+        move(h, place, place + i + 1, h.settled - place)
+        h.values[place + i], h.weights[place + i] = new.values[i], new.weights[i]
+        h.settled = place
     h.settled = h.size
 
 
@@ -72,7 +78,7 @@ cdef int insert(Histogram* h, double value, double weight) except -1 nogil:
     if place < h.settled and h.values[place] == value:
         h.weights[place] += weight
         return 0
-    if h.size == h.capacity:
+    if 2 * (h.size + 1) - h.settled > h.capacity:  # `settle` needs room for the new ones twice
         enlarge(&h.values, 2 * h.capacity + 4)
         enlarge(&h.weights, 2 * h.capacity + 4)
         h.capacity = 2 * h.capacity + 4

@@ -6,9 +6,9 @@ cimport numpy as cnp
 from libc.math cimport INFINITY, fabs, log
 
 from klucb._core.ball cimport ball_distance
-from klucb._core.family cimport Family, is_ratio, variance_near
+from klucb._core.family cimport Family, is_ratio
 from klucb._core.threshold cimport Threshold
-from klucb._core.zeros cimport arm_divergence
+from klucb._core.zeros cimport arm_divergence, divergence_slope
 from klucb._policies.engines.base cimport Awaited, Engine, Leap
 from klucb._policies.engines.ceilings cimport NONE, CeilingEngine, Line, constant
 from klucb._policies.engines.index cimport IndexEngine
@@ -51,7 +51,7 @@ cdef class IMEDEngine(CeilingEngine):
     cdef double solve(self, Py_ssize_t arm, Line* line) noexcept nogil:
         cdef const Family* family = &self.family
         cdef double count = self.counts[arm], mean = self.means[self.size + arm]
-        cdef double best = self.means[1], spent, spread, slope, error = 0
+        cdef double best = self.means[1], spent, slope, error = 0
         self.set_key(arm)
         if count == 0 or mean == best:
             line[0] = constant(-log(count))
@@ -59,8 +59,7 @@ cdef class IMEDEngine(CeilingEngine):
         # The slope is the most that the divergence has between the two means.
         if self.histograms is None:
             spent = count * arm_divergence(family, mean, best)
-            spread = variance_near(family, mean if is_ratio(family) else best, 0)
-            slope = count * (best - mean) / spread if 1e-290 < spread < 1e290 else INFINITY
+            slope = count * divergence_slope(family, mean, best)
         else:
             spent = count * ball_distance(self.histograms.view(arm), best)
             slope = count / (family.high - best)
@@ -113,7 +112,7 @@ cdef class IMEDEngine(CeilingEngine):
         if bottom >= self.family.high and self.are_all_hopeless(arm):
             leap[0] = Leap(-INFINITY, -INFINITY, INFINITY)
             return True
-        self.bars.searched = self.searched
+        self.bars.searched, self.bars.exempt = self.searched, arm
         self.bars.t = max(self.bars.t, x)  # a later round only raises the bars
         self.bars.catch_up()
         return certify_leap(self.bars, arm, bottom, NULL, leap)

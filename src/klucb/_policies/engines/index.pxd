@@ -47,6 +47,7 @@ cdef class IndexEngine(CeilingEngine):
     cdef double log_t, extra  # the threshold's two terms
     cdef Anchor* anchors
     cdef Py_ssize_t latest  # the arm last solved for
+    cdef Py_ssize_t exempt  # an arm whose index is of no use for now, or -1
 
     cdef double threshold(self, double count) noexcept nogil
 

@@ -17,7 +17,7 @@ cdef class IndexEngine(CeilingEngine):
 
     def __init__(self, size, family, bit_generator, first, Threshold settings):
         CeilingEngine.__init__(self, size, family, bit_generator, first)
-        self.settings = settings
+        self.settings, self.exempt = settings, -1
         self.anchors = <Anchor*>self.allocate(size, sizeof(Anchor))
 
     cdef int prepare(self) except -1 nogil:

@@ -8,6 +8,7 @@ ctypedef bint (*Spender)(
 ) noexcept nogil
 
 
+cdef double rivals_at(IndexEngine engine, Py_ssize_t arm, double clock) noexcept nogil
 cdef double fading(IndexEngine engine, double count) noexcept nogil
 cdef bint certify_leap(
     IndexEngine engine, Py_ssize_t arm, double bottom, Spender spend, Leap* leap

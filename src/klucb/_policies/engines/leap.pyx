@@ -15,7 +15,7 @@ cdef double WIDE_MARGIN = 32
 cdef double SHORT_WINDOW = 512
 
 
-cdef inline double rivals_at(IndexEngine engine, Py_ssize_t arm, double clock) noexcept nogil:
+cdef double rivals_at(IndexEngine engine, Py_ssize_t arm, double clock) noexcept nogil:
     """The highest line at `clock` over the other arms: the siblings on the way to the root."""
     cdef double best = -INFINITY
     cdef const Line* lines
@@ -129,7 +129,7 @@ cdef bint certify_leap(
     above the others' indices."""
     cdef const Anchor* anchor = &engine.anchors[arm]
     cdef double count = engine.counts[arm], t = engine.t
-    cdef double bar, margin, rate, drift, window, end, index, mean, until = 0
+    cdef double bar, margin, rate, drift, window, end, index, mean, until = 0, worth = 0.5
     cdef Entry rival = Entry(0, engine.runner_up, 0)
     cdef bint narrow
     if engine.size == 1:
@@ -141,6 +141,9 @@ cdef bint certify_leap(
     if index == INFINITY:
         return False
 
+    if spend and engine.histograms is not None and engine.histograms.view(arm).size > FAN:
+        worth = 0  # any leap is cheaper than a solve
+
     # Rivals' lines may have loosened. That is worth a solve when much is at stake, or when no
     # search will tighten them.
     while True:
@@ -149,7 +152,7 @@ cdef bint certify_leap(
         bar = line_at(&engine.lines[rival.depth][rival.place], engine.clock)
         bar += anchor.error + SLACK * fabs(bar)  # the runner-up is known only to 16 ulp
         margin = count * (index - bar)
-        narrow = not (margin > 0 and margin > 0.5 * (bar - bottom))
+        narrow = not (margin > 0 and margin > worth * (bar - bottom))
         if narrow and spend:
             return False
         if not narrow and margin < 8 * WIDE_MARGIN * (bar - bottom):

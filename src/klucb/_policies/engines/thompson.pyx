@@ -1,5 +1,9 @@
 """Thompson sampling (Thompson 1933), with each family's conjugate prior."""
 
+import numpy as np
+
+cimport cython
+cimport numpy as cnp
 from libc.math cimport INFINITY, fabs, log, sqrt
 from libc.stdint cimport uint64_t
 
@@ -8,8 +12,11 @@ from klucb._core.draws cimport (
     random_beta, random_standard_exponential, random_standard_gamma, random_standard_normal,
 )
 from klucb._core.family cimport FORM_GAMMA, FORM_GAUSSIAN, FORM_PASCAL
+from klucb._core.streams cimport Stream, uniform, word_at
 from klucb._core.zeros cimport ZEROS_DIVERGENCE, only_zeros
-from klucb._policies.engines.base cimport NO_GUESS
+from klucb._policies.engines.base cimport NO_GUESS, Awaited
+
+cnp.import_array()
 
 # A draw of shape s lies within e of an end with a chance of about e^s. Doubles reach to 1e-16 of 1
 # and 1e-308 of 0, so from these shapes up, a draw rounds to an end with a chance of 1e-8 or 1e-31.
@@ -163,3 +170,46 @@ cdef class ThompsonEngine(Engine):
         if self.law == BETA:  # apart, so that the commonest law is compiled by itself
             return choose_sparingly(self, BETA)
         return choose_sparingly(self, self.law)
+
+
+@cython.final
+cdef class TossingEngine(ThompsonEngine):
+    """Each reward is the chance that a coin shows the top of the range (Agrawal and Goyal 2012).
+
+    A toss depends only on `key` and the round, so that learning needs no generator.
+    """
+
+    cdef public Stream key
+    cdef readonly cnp.ndarray wins
+    cdef double* won
+
+    def __init__(self, size, *arguments):
+        ThompsonEngine.__init__(self, size, *arguments)
+        self.wins, self.evidence = np.zeros(size), <double*>self.allocate(size, sizeof(double))
+        self.won = <double*>cnp.PyArray_DATA(self.wins)
+        self.family.trials, self.per_trial = 1, self.high - self.low
+
+    cdef inline void weigh(self, Py_ssize_t arm) noexcept nogil:
+        self.evidence[arm] = self.low * self.counts[arm] + self.won[arm] * self.per_trial
+
+    cdef int learn(self, Py_ssize_t arm, double reward) except -1 nogil:
+        cdef Stream stream = word_at(self.key, <uint64_t>self.t)
+        self.won[arm] += uniform(&stream) < (reward - self.low) / self.per_trial
+        Engine.learn(self, arm, reward)
+        self.weigh(arm)
+        return 0
+
+    cdef int suppose(
+        self, Engine original, const Awaited* arms, double t, double pending
+    ) except -1 nogil:
+        cdef Py_ssize_t arm
+        Engine.suppose(self, original, arms, t, pending)
+        for arm in range(self.size):
+            self.evidence[arm] = (<TossingEngine>original).evidence[arms[arm].arm]
+        return 0
+
+    def set_wins(self, wins):
+        """Give an engine that has its totals the tosses that each arm has won."""
+        self.wins[:] = wins
+        for arm in range(self.size):
+            self.weigh(arm)

@@ -1,10 +1,8 @@
 from typing_extensions import disjoint_base
 
 from klucb._arguments.arrays import Floats
-from klucb._policies.engines.base import Engine
+from klucb._policies.engines.stopping import StoppingEngine
 
 @disjoint_base
-class TrackingEngine(Engine):
+class TrackingEngine(StoppingEngine):
     weights: Floats
-    leader: int
-    def restart(self) -> None: ...

@@ -159,7 +159,7 @@ cdef class Run:
             self.paths = source
             if not self.stops and can_sweep(self.engine, self.paths):
                 self.sweeper = Sweeper(self.engine, self.paths, self.pulls)
-        self.engine.searched = self.paths is not None
+        self.engine.searched = self.paths is not None or source.walked
         return 0
 
     cdef int next_phase(self) except -1 nogil:
@@ -312,7 +312,7 @@ cdef class Run:
         if leaps and self.paths is not None:
             pulls = self.leap_on_path(arm, &leap)
         elif leaps:
-            pulls = self.leap(arm, bottom, &leap)
+            pulls = self.walk(arm, &leap) if self.source.walked else self.leap(arm, bottom, &leap)
         else:
             self.pull(arm)
         self.count(arm, pulls)
@@ -322,8 +322,11 @@ cdef class Run:
                 self.calm, self.coasting = 0, self.played < self.end and self.start_coasting()
         return 0
 
-    cdef inline double draw(self, Py_ssize_t arm) except? -1 nogil:
-        cdef double reward = self.source.add(arm, self.counts[arm], 1, 0, None)
+    cdef inline double draw(self, Py_ssize_t arm, int64_t pulled) except? -1e300 nogil:
+        cdef double reward = self.source.add(arm, pulled, 1, 0, None)
+        cdef double* bottom = &self.source.bottoms[arm]
+        if self.source.walked and not -INFINITY < bottom[0] <= reward:
+            bottom[0] = reward
         if not self.engine.low <= reward <= self.engine.high:
             with gil:
                 raise outside(f"a reward of arm {arm}", reward, self.engine.low, self.engine.high)
@@ -332,7 +335,7 @@ cdef class Run:
     cdef inline int pull(self, Py_ssize_t arm) except -1 nogil:
         if self.sweeping:
             return self.take(arm, self.counts[arm], 1)
-        return self.engine.learn(arm, self.draw(arm))
+        return self.engine.learn(arm, self.draw(arm, self.counts[arm]))
 
     cdef inline int take(self, Py_ssize_t arm, int64_t pulled, int64_t pulls) except -1 nogil:
         """Give the engine the sum of an arm's next rewards."""
@@ -349,7 +352,7 @@ cdef class Run:
         cdef Py_ssize_t rank
         for rank in range(self.feedback.plays):
             self.source.allowance += ALLOWANCE
-            self.feedback.hold(self.draw(slate[rank]))
+            self.feedback.hold(self.draw(slate[rank], self.counts[slate[rank]]))
             self.counts[slate[rank]] += 1
         self.played += 1
         self.draws += self.feedback.plays
@@ -413,9 +416,32 @@ cdef class Run:
             margin = total - leap.base - leap.slope * done
             if not margin > least or done == most or draws >= MOST_DRAWS:
                 break
-        self.engine.absorb(arm, total, <double>done)
         self.draws += draws
-        return done
+        return self.land(arm, total, done, bottom)
+
+    cdef inline int64_t walk(self, Py_ssize_t arm, const Leap* leap) except -1 nogil:
+        """Read rewards until the sum meets the barrier, or one is the least yet. Count them."""
+        cdef double total = self.engine.sums[arm], bottom = self.source.bottoms[arm], reward
+        cdef int64_t most = <int64_t>min(leap.window + 1, <double>(self.end - self.played))
+        cdef int64_t done = 0
+        while done < min(most, MOST_DRAWS):
+            reward = self.draw(arm, self.counts[arm] + done)
+            total, done = total + reward, done + 1
+            if self.engine.histograms is not None:
+                self.engine.histograms.add(arm, reward, 1)
+            if reward < bottom or not total > leap.base + leap.slope * done:
+                break
+        self.draws += 1 + (done >> 4)
+        return self.land(arm, total, done, self.source.bottoms[arm])
+
+    cdef inline int64_t land(
+        self, Py_ssize_t arm, double total, int64_t pulls, double least
+    ) noexcept nogil:
+        """End a leap, none of whose rewards was under `least`."""
+        if least >= self.engine.family.high and self.engine.at_top(arm):
+            total = (self.engine.counts[arm] + pulls) * least  # as single pulls would keep it
+        self.engine.absorb(arm, total, <double>pulls)
+        return pulls
 
     cdef bint start_coasting(self) noexcept nogil:
         cdef Py_ssize_t arm

@@ -21,6 +21,7 @@ cdef class Source:
     cdef int64_t costliest  # the most rewards of a leap that one `add` may draw singly
     cdef double allowance  # each arm's first so many draws are made one by one
     cdef bint brownian  # it leaps by `glide`; its bottoms only say what a poor reward is
+    cdef bint walked  # a leap reads each reward. Its bottoms are only the least so far
     cdef bint has_streaks
     cdef bint calls_python
     cdef bint counts_values  # it can tally the values in a sum without drawing them singly
@@ -28,17 +29,20 @@ cdef class Source:
     cdef void aim(self, const double* means, Stream key) noexcept nogil
     cdef void begin(self, const int64_t* pulled) noexcept nogil
     cdef void expect_tally(self) noexcept
-    cdef double sum_of(self, Py_ssize_t arm, int64_t pulls, Histograms tally) except? -1 nogil
+    cdef double sum_of(self, Py_ssize_t arm, int64_t pulls, Histograms tally) except? -1e300 nogil
     cdef double add(
         self, Py_ssize_t arm, int64_t pulled, int64_t pulls, double total, Histograms tally
-    ) except? -1 nogil
+    ) except? -1e300 nogil
     cdef double add_singly(
         self, Py_ssize_t arm, int64_t pulls, double total, Histograms tally
-    ) except? -1 nogil
+    ) except? -1e300 nogil
     cdef double glide(
         self, Py_ssize_t arm, int64_t* pulls, double margin, double slope
     ) noexcept nogil
     cdef Streak streak(self, Py_ssize_t arm, int64_t pulled) noexcept nogil
+
+
+cdef object ran_out(Py_ssize_t arm, int64_t length)
 
 
 @cython.final

@@ -1,4 +1,3 @@
-from collections.abc import Callable
 from typing import Any, final
 
 import numpy as np
@@ -37,15 +36,7 @@ class FamilySource(Source):
     def __init__(self, means: Floats, family: FamilyBase, key: int) -> None: ...
 
 @final
-class TableSource(Source):
-    def __init__(self, table: Floats, bottoms: Floats) -> None: ...
-
-@final
 class EmpiricalSource(Source):
     def __init__(
         self, values: Floats, tails: Floats, guide: NDArray[np.uint32], bottoms: Floats, key: int
     ) -> None: ...
-
-@final
-class CallbackSource(Source):
-    def __init__(self, sample: Callable[[int], float], size: int) -> None: ...

@@ -80,14 +80,14 @@ cdef class Source:
         if not self.counts_values:
             self.longest = self.costliest = MOST_TALLIED
 
-    cdef double sum_of(self, Py_ssize_t arm, int64_t pulls, Histograms tally) except? -1 nogil:
+    cdef double sum_of(self, Py_ssize_t arm, int64_t pulls, Histograms tally) except? -1e300 nogil:
         """Draw the sum of some rewards at once. Unless `tally` is None, count them in it."""
         with gil:
             raise NotImplementedError
 
     cdef double add(
         self, Py_ssize_t arm, int64_t pulled, int64_t pulls, double total, Histograms tally
-    ) except? -1 nogil:
+    ) except? -1e300 nogil:
         """Add to `total` the next rewards of an arm that has been pulled so often."""
         cdef bint early = pulled + pulls <= self.allowance and pulls <= MOST_SINGLES
         if pulls > max(self.costliest, 1) and not early:
@@ -96,7 +96,7 @@ cdef class Source:
 
     cdef double add_singly(
         self, Py_ssize_t arm, int64_t pulls, double total, Histograms tally
-    ) except? -1 nogil:
+    ) except? -1e300 nogil:
         cdef double reward
         for _ in range(pulls):
             reward = self.sum_of(arm, 1, None)
@@ -208,7 +208,7 @@ cdef class PathSource(Source):
 
     cdef double add(
         self, Py_ssize_t arm, int64_t pulled, int64_t pulls, double total, Histograms tally
-    ) except? -1 nogil:
+    ) except? -1e300 nogil:
         cdef Path* path = &self.paths[arm]
         cdef int64_t end = path.played.pulls + pulls, wins
         if end > self.length:
@@ -296,7 +296,7 @@ cdef class FamilySource(Source):
             if means[arm] < self.family.high:
                 self.bottoms[arm] = means[arm] - self.family.sigma if self.brownian else 0
 
-    cdef double sum_of(self, Py_ssize_t arm, int64_t pulls, Histograms tally) except? -1 nogil:
+    cdef double sum_of(self, Py_ssize_t arm, int64_t pulls, Histograms tally) except? -1e300 nogil:
         cdef bitgen_t rng = for_numpy(&self.streams[arm])
         cdef double mean = self.means[arm], shape = self.family.shape, n = <double>pulls
         if self.brownian:
@@ -334,34 +334,6 @@ cdef class FamilySource(Source):
         return gain + sigma * sqrt(window - hit) * random_standard_normal(&rng)
 
 
-@cython.final
-cdef class TableSource(Source):
-    """Adds rewards one by one, so that a leap's sum rounds exactly as single pulls would."""
-
-    cdef cnp.ndarray table
-    cdef Py_ssize_t width
-
-    def __init__(self, table, bottoms):
-        Source.__init__(self, bottoms, 0, bottoms)
-        self.width = table.shape[1]
-        self.table = checked(table, cnp.NPY_DOUBLE, self.size * self.width)
-        self.longest = MOST_TALLIED  # keeps a call short
-
-    cdef double add(
-        self, Py_ssize_t arm, int64_t pulled, int64_t pulls, double total, Histograms tally
-    ) except? -1 nogil:
-        cdef const double* row = <double*>cnp.PyArray_DATA(self.table) + arm * self.width
-        cdef int64_t n
-        if pulled + pulls > self.width:
-            with gil:
-                raise ran_out(arm, self.width)
-        for n in range(pulled, pulled + pulls):
-            total += row[n]
-            if tally is not None:
-                tally.add(arm, row[n], 1)
-        return total
-
-
 def guide_to(cnp.ndarray tails):
     """Cut each arm's chances into equal cells, and return how many tails lie over each edge."""
     cdef Py_ssize_t arm, cell, over, states = tails.shape[1], cells = 1
@@ -395,7 +367,7 @@ cdef class EmpiricalSource(Source):
 
     cdef double add_singly(
         self, Py_ssize_t arm, int64_t pulls, double total, Histograms tally
-    ) except? -1 nogil:
+    ) except? -1e300 nogil:
         cdef const double* values = <double*>cnp.PyArray_DATA(self.value_array)
         cdef const double* tails = <double*>cnp.PyArray_DATA(self.tail_array) + arm * self.states
         cdef const uint32_t* guide = <uint32_t*>cnp.PyArray_GETPTR1(self.guide, arm)
@@ -417,7 +389,7 @@ cdef class EmpiricalSource(Source):
                 tally.add(arm, values[low], 1)
         return total
 
-    cdef double sum_of(self, Py_ssize_t arm, int64_t pulls, Histograms tally) except? -1 nogil:
+    cdef double sum_of(self, Py_ssize_t arm, int64_t pulls, Histograms tally) except? -1e300 nogil:
         cdef const double* values = <double*>cnp.PyArray_DATA(self.value_array)
         cdef const double* tails = <double*>cnp.PyArray_DATA(self.tail_array) + arm * self.states
         cdef Py_ssize_t low = 0
@@ -431,18 +403,3 @@ cdef class EmpiricalSource(Source):
                 tally.add(arm, values[low], remaining - later)
             remaining, low = later, low + 1
         return gained
-
-
-@cython.final
-cdef class CallbackSource(Source):
-    """Rewards from sample(arm), in Python."""
-
-    cdef object sample
-
-    def __init__(self, sample, size):
-        Source.__init__(self, np.zeros(size), 0, [-INFINITY] * size)
-        self.sample, self.calls_python = sample, True
-
-    cdef double sum_of(self, Py_ssize_t arm, int64_t pulls, Histograms tally) except? -1 nogil:
-        with gil:
-            return self.sample(arm)

@@ -1,0 +1,1 @@
+"""Bandit problems: where rewards come from, and the means that define regret."""
