@@ -34,6 +34,9 @@ def normal_mean(centre, sigma):
         (stats.pareto(1), (0, 1e12), 1 + math.log(1e12)),
         (stats.poisson(2), (0.5, 2), 2 - 3.5 * math.exp(-2)),
         (stats.rv_discrete(values=([0.5, 1.5], [0.75, 0.25])), (0, 1), 0.625),
+        (stats.yulesimon(2), (0, 2.5), 17 / 12),
+        (stats.hypergeom(4, 2, 2), (0.5, 1.5), 1),
+        (stats.pareto(1.1), (0, 2), 11 - 10 / 2**0.1),
         (stats.beta(2, 5), None, 2 / 7),
         (stats.rv_histogram(([1, 3], [0, 1, 2])), None, 1.25),
         ([0.25, 3, -1, 0.25], (0, 1), 0.375),
@@ -54,6 +57,9 @@ def test_scipys_newer_distributions():
     problem = klucb.Distributions([stats.Normal(mu=0.2, sigma=0.3)], clip=(0, 1))
     assert problem.means[0] == pytest.approx(float(normal_mean(0.2, 0.3)), rel=1e-12)
     assert problem._source(1).sums(0, 1, 20_000).mean() == pytest.approx(problem.means[0], abs=0.01)
+    with pytest.raises(ValueError, match="finite mean"):
+        klucb.Distributions([inverse := 1 / stats.Uniform(a=0, b=1)])
+    assert klucb.Distributions([inverse], clip=(0, math.e)).means[0] == pytest.approx(2, rel=1e-12)
 
 
 @pytest.mark.parametrize(
@@ -65,6 +71,9 @@ def test_scipys_newer_distributions():
         ([stats.norm([0, 1])], None, ValueError, "one valid value"),
         ([[0.5, math.nan]], None, ValueError, r"arms\[0\]"),
         ([stats.bernoulli(0.25, loc=0.5)], None, ValueError, "whole loc"),
+        ([stats.invweibull(0.4)], None, ValueError, "finite mean"),
+        ([stats.vonmises(1, loc=3)], None, ValueError, "circle"),
+        ([{0: 0.3, 1: 0.7}], None, TypeError, "Empirical"),
         ([[]], None, ValueError, r"arms\[0\]"),
         ([], None, ValueError, "at least one arm"),
         ([math.sin], None, TypeError, "Sampler"),
@@ -229,13 +238,21 @@ def test_any_rule_stops_where_track_and_stop_would(policy, stop, rng):
     assert (outcome.draws.tolist(), outcome.answers) == ([draws] * 2, [[2]] * 2)
 
 
+def test_stop_judges_by_the_arms_own_family():
+    problem = klucb.Arms([0, 0.2], family=klucb.Gaussian(sigma=3))
+    outcome = klucb.identify(klucb.UCB(2), problem, stop="proven", limit=300, seed=0)
+    assert (outcome.stopped & ~outcome.correct).mean() <= 0.05
+
+
 def test_stop_replaces_a_searchs_own_rule():
     def draws(policy, **options):
         return klucb.identify(policy, [0.7, 0.4, 0.3], runs=5, seed=0, **options).draws.tolist()
 
-    strict, lax = (draws(klucb.TopTwo(3, delta=x), stop="proven", delta=1e-6) for x in (1e-9, 0.5))
+    strict, lax = (draws(klucb.TopTwo(3, delta=x), stop="proven", delta=1e-6) for x in (1e-6, 0.05))
     assert strict == lax
     assert sum(strict) == pytest.approx(sum(draws(klucb.TopTwo(3, delta=1e-6))), rel=0.2)
+    with pytest.raises(ValueError, match="delta must be the policy's 1e-09"):
+        draws(klucb.TopTwo(3, delta=1e-9), stop="proven")
     with pytest.raises(ValueError, match="delta needs stop="):
         draws(klucb.TopTwo(3), delta=0.01)
     with pytest.raises(ValueError, match="stop must be.*True"):

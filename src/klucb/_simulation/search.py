@@ -119,11 +119,12 @@ class RefereedJob(SearchJob):
 
     def _player(self, policy: Any) -> Callable[[int, np.random.BitGenerator], tuple[Any, Engine]]:
         player, handle = super()._player(policy), handle_of(policy)
-        family = policy.family if handle else getattr(self.problem._parts()[0], "family", None)
+        parts, assumed = self.problem._parts(), policy.family if handle else None
 
         def refereed(number: int, generator: np.random.BitGenerator) -> tuple[Any, Engine]:
             engine = player(number, generator)[1]
             engine = handle.endless(engine) if handle else engine
+            family = getattr(parts[(number - self.earlier) % len(parts)], "family", assumed)
             return (referee := Referee(engine, family, self.delta, self.proven)), referee
 
         return refereed
@@ -198,7 +199,7 @@ def identify(
         every answer must have the same m.
     stop : {"proven", "heuristic"}, optional
         Let the policy only choose the arms, and stop and answer as `TrackAndStop` does with this
-        threshold, in the policy's family.
+        threshold. Its family is that of `Arms` or a `Prior`, and for other problems the policy's.
     delta : float, default 0.05
         With `stop`, the greatest chance of a wrong answer.
 
@@ -227,7 +228,13 @@ def identify(
         raise TypeError(f"correct must be a function of (answer, means), got {shown(correct)}")
     check_memory(f"runs={runs}", 3 * runs)
     rule = _stopping_rule(stop, delta)
-    settings = handle.settings() if (handle := handle_of(policy)) and not rule else {}
+    settings = handle.settings() if (handle := handle_of(policy)) else {}
+    if rule and settings.get("delta", delta) not in (delta, _USUAL_DELTA):
+        raise ValueError(
+            f"delta must be the policy's {settings['delta']!r}, as stop= replaces its rule, "
+            f"got {delta!r}"
+        )
+    settings = {} if rule else settings
     epsilon, times = settings.get("epsilon", 0.0), np.array([limit], np.int64)
     batches, so_far = [], None
     with playing(runs, workers, executor, progress) as play:

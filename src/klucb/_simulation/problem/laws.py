@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from klucb._simulation.problem.base import frozen
 Sampler = tuple[Callable[..., Any], float, float]  # as a `BlockSource` takes them
 # An integral is first cut where these chances lie below, and above.
 _TAILS = np.array([1e-15, 1e-11, 1e-7, 1e-4, 0.003, 0.03, 0.2])
+_CIRCULAR = ("vonmises", "wrapcauchy")  # SciPy wraps their draws, but not their means
 _MOST_POINTS = 10**7
 _TOLERANCE = 1e-13  # of a piece of an integral, relative to the size of usual rewards
 
@@ -35,10 +36,10 @@ def law_of(name: str, arm: Any, clip: tuple[float, float] | None) -> Law:
     """Return the law of a SciPy distribution, or of an array of rewards."""
     low, high = clip or (-math.inf, math.inf)
     if not hasattr(arm, "support") or hasattr(arm, "__len__"):
-        if hasattr(arm, "rvs") or callable(arm):
+        if hasattr(arm, "rvs") or callable(arm) or isinstance(arm, Mapping):
             raise TypeError(
                 f"{name} must be a SciPy distribution of one number, or an array of rewards, got "
-                f"{shown(arm)}: for a function, use klucb.Sampler"
+                f"{shown(arm)}: for a function, use klucb.Sampler, and for chances, klucb.Empirical"
             )
         values = frozen(name, arm, 1, "one axis of rewards")
         paid = np.clip(values, low, high)
@@ -47,13 +48,15 @@ def law_of(name: str, arm: Any, clip: tuple[float, float] | None) -> Law:
         return Law(values, (functools.partial(_resample, values), 1, 0), mean, least, most)
     if isinstance(arm, type) or not (hasattr(arm, "dist") or hasattr(arm, "icdf")):
         arm = _with_parameters(name, arm)
+    if getattr(getattr(arm, "dist", None), "name", "") in _CIRCULAR:
+        raise ValueError(f"{name} must not be a distribution on a circle, got {_named(arm)}")
     ends = np.array(arm.support(), float)
     if ends.shape != (2,) or np.isnan(ends).any():
         raise ValueError(f"{name} must have one valid value of each parameter, got {_named(arm)}")
     least, most = np.clip(ends, low, high).tolist()
     with np.errstate(all="ignore"):
         clipped = (least, most) != tuple(ends)
-        mean = _clipped_mean(name, arm, least, most) if clipped else float(arm.mean())
+        mean = _clipped_mean(name, arm, least, most) if clipped else _mean(arm, least, most)
     if not math.isfinite(mean):
         raise ValueError(f"{name} must have a finite mean, got {_named(arm)}: give clip=")
     return Law(arm, _sampler(name, arm), min(max(mean, least), most), least, most)
@@ -111,18 +114,37 @@ def _in_a_tuple(draw: Any, shapes: Any, size: int, random_state: np.random.Gener
     return draw(*shapes, size=(size,), random_state=random_state)
 
 
+def _functions(arm: Any) -> tuple[Any, ...]:
+    """Return the chances below and above a point, and their inverses."""
+    if hasattr(arm, "dist"):
+        return arm.cdf, arm.sf, arm.ppf, arm.isf
+    return arm.cdf, arm.ccdf, arm.icdf, arm.iccdf
+
+
+def _mean(arm: Any, low: float, high: float) -> float:
+    """SciPy may give a number for a mean that is infinite. Such a tail's reach grows as fast as
+    its chance falls."""
+    counted = hasattr(arm, "dist") and hasattr(arm, "pmf")  # and so too slow to invert
+    for end, inverse in zip((low, high), _functions(arm)[2:], strict=True):
+        if math.isinf(end) and not counted:
+            middle, near, far = inverse(np.array([0.5, 1e-6, 1e-9]))
+            if math.isinf(near) or abs(far - middle) > 980 * abs(near - middle) > 0:
+                return math.inf
+    return float(arm.mean())
+
+
 def _clipped_mean(name: str, arm: Any, low: float, high: float) -> float:
-    below, above, rising, falling = (
-        (arm.cdf, arm.sf, arm.ppf, arm.isf)
-        if hasattr(arm, "dist")
-        else (arm.cdf, arm.ccdf, arm.icdf, arm.iccdf)
-    )
+    below, above, rising, falling = _functions(arm)
     if low == high:
         return low
+    if (listed := getattr(getattr(arm, "dist", None), "xk", None)) is not None:
+        return float(np.clip(listed - listed[0] + arm.support()[0], low, high) @ arm.dist.pk)
     median = float(rising(0.5))
-    if hasattr(arm, "pmf") and arm.pmf(median) > 0:
-        points = _atoms(name, arm, median, low, high, (rising, falling))
-        ends = low * below(low) + high * (above(high) + arm.pmf(high))
+    has_atoms = hasattr(arm, "pmf") and (hasattr(arm, "dist") or np.isinf(arm.pdf(median)))
+    if has_atoms and arm.pmf(median) > 0:
+        points = _atoms(name, arm, low, high)
+        # Between whole numbers, some of these functions interpolate.
+        ends = low * below(math.floor(low)) + high * above(math.ceil(high) - 1)
         return float(ends + points @ arm.pmf(points))
     median = min(max(median, low), high)
     cuts = np.unique(np.clip(np.nan_to_num([*rising(_TAILS), *falling(_TAILS), median]), low, high))
@@ -132,20 +154,17 @@ def _clipped_mean(name: str, arm: Any, low: float, high: float) -> float:
     return median + upper - _integral(below, np.array([low, *cuts[cuts <= median]]), tolerance)
 
 
-def _atoms(name: str, arm: Any, median: float, low: float, high: float, inverses: Any) -> Floats:
+def _atoms(name: str, arm: Any, low: float, high: float) -> Floats:
     """Return the values that a discrete distribution takes, strictly inside a range."""
-    if (listed := getattr(getattr(arm, "dist", None), "xk", None)) is not None:
-        points = np.asarray(listed - listed[0] + arm.support()[0], float)
-    else:
-        first, last = low, high
-        if high - low > 1e4:
-            first = max(low, inverses[0](1e-15))
-            last = high if high - first < _MOST_POINTS else min(high, inverses[1](1e-15))
-        if not last - first <= _MOST_POINTS:
-            raise ValueError(
-                f"{name} must take at most {_MOST_POINTS} values within clip, got {_named(arm)}"
-            )
-        points = median + np.arange(math.floor(first - median), math.ceil(last - median) + 1)
+    (rising, falling), first, last = _functions(arm)[2:], low, high
+    if high - low > 1e4:
+        first = max(low, rising(1e-15))
+        last = high if high - first < _MOST_POINTS else min(high, falling(1e-15))
+    if not last - first <= _MOST_POINTS:
+        raise ValueError(
+            f"{name} must take at most {_MOST_POINTS} values within clip, got {_named(arm)}"
+        )
+    points = np.arange(math.floor(first), math.ceil(last) + 1.0)
     return points[(low < points) & (points < high)]
 
 

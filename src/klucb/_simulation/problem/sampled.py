@@ -101,7 +101,7 @@ class Distributions(Problem):
     Raises
     ------
     ValueError
-        If an arm has no finite mean.
+        If an arm has no finite mean, lies on a circle, or is discrete with a fractional `loc`.
 
     See Also
     --------
@@ -148,5 +148,7 @@ def _checked_clip(clip: Any) -> tuple[float, float] | None:
         return None
     ends = doubles("clip", clip)
     if ends.shape != (2,) or not -LARGEST_REWARD <= ends[0] < ends[1] <= LARGEST_REWARD:
-        raise ValueError(f"clip must be two finite numbers, the lower first, got {shown(clip)}")
+        raise ValueError(
+            f"clip must be two rising numbers within ±{LARGEST_REWARD:g}, got {shown(clip)}"
+        )
     return float(ends[0]), float(ends[1])
