@@ -21,7 +21,8 @@ WINDOW = 2000
 def rb_sda(state: Any, sums: Any, counts: Any, t: float, rng: Any, rewards: Any) -> int:
     """Baudry, Kaufmann and Maillard 2020: each arm duels a random block of the leader's rewards.
 
-    The state marks the winners that are still to be pulled. Its last entry is the leader.
+    The state marks the winners that are still to be pulled, which they are in order of position.
+    Its last entry is the leader.
     """
     owed, leader = state[:-1], state[-1]
     if counts.min() == 0:
