@@ -9,6 +9,7 @@ import importlib.util
 import itertools
 import os
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -52,8 +53,6 @@ def playing(
     runs: int, workers: int | None, executor: Any, progress: bool | None
 ) -> Iterator[Callable[[Job, int], Records]]:
     """Yield a function that plays some runs of a job. There will be so many `runs` in all."""
-    if hasattr(executor, "get_executor"):  # a Dask client
-        executor = executor.get_executor()
     if executor is not None and not callable(getattr(executor, "submit", None)):
         raise TypeError(f"executor must be a concurrent.futures executor, got {executor!r}")
     if workers is not None:
@@ -124,11 +123,14 @@ def _distribute(
         for first, last in itertools.pairwise(runs * i // tasks for i in range(tasks + 1)):
             pending[executor.submit(job.play, first, last, watch)] = slice(first, last)
         while pending:
-            # With no timeout, Ctrl-C could not end the wait on every platform.
-            done, _ = concurrent.futures.wait(pending, 0.1, concurrent.futures.FIRST_EXCEPTION)
+            if isinstance(next(iter(pending)), concurrent.futures.Future):
+                # With no timeout, Ctrl-C could not end the wait on every platform.
+                concurrent.futures.wait(pending, 0.1, concurrent.futures.FIRST_EXCEPTION)
+            else:  # Dask's own: its `get_executor` fails if a worker dies while it is being read
+                time.sleep(0.01)
             if any(future.cancelled() for future in pending):  # `wait` may never hear of those
                 raise concurrent.futures.CancelledError("the executor cancelled some of the runs")
-            for future in done:
+            for future in [future for future in pending if future.done()]:
                 rows = pending.pop(future)
                 for name, array in future.result().items():
                     records[name][rows] = array
