@@ -62,6 +62,11 @@ def law_of(name: str, arm: Any, clip: tuple[float, float] | None) -> Law:
     return Law(arm, _sampler(name, arm), min(max(mean, least), most), least, most)
 
 
+def _is_frozen_discrete(arm: Any) -> bool:
+    """SciPy's newer distributions have a `pmf` even if they are continuous."""
+    return hasattr(arm, "dist") and hasattr(arm, "pmf")
+
+
 def _named(arm: Any) -> str:
     if not hasattr(arm, "dist"):
         return str(arm)
@@ -95,7 +100,7 @@ def _sampler(name: str, arm: Any) -> Sampler:
         return (drawn * sampler[1] + sampler[2]).tolist()
 
     usual = tried(public)
-    if hasattr(arm, "dist") and hasattr(arm, "pmf") and not arm.pmf(usual).any():
+    if _is_frozen_discrete(arm) and not arm.pmf(usual).any():
         raise ValueError(f"{name} must have a whole loc, as SciPy rounds draws, got {_named(arm)}")
     with contextlib.suppress(AttributeError, TypeError, ValueError):
         shapes, shift, scale, _ = arm.dist._parse_args_rvs(*arm.args, **arm.kwds)
@@ -124,9 +129,8 @@ def _functions(arm: Any) -> tuple[Any, ...]:
 def _mean(arm: Any, low: float, high: float) -> float:
     """SciPy may give a number for a mean that is infinite. Such a tail's reach grows as fast as
     its chance falls."""
-    counted = hasattr(arm, "dist") and hasattr(arm, "pmf")  # and so too slow to invert
     for end, inverse in zip((low, high), _functions(arm)[2:], strict=True):
-        if math.isinf(end) and not counted:
+        if math.isinf(end) and not _is_frozen_discrete(arm):  # those are too slow to invert
             middle, near, far = inverse(np.array([0.5, 1e-6, 1e-9]))
             if math.isinf(near) or abs(far - middle) > 980 * abs(near - middle) > 0:
                 return math.inf
@@ -140,7 +144,7 @@ def _clipped_mean(name: str, arm: Any, low: float, high: float) -> float:
     if (listed := getattr(getattr(arm, "dist", None), "xk", None)) is not None:
         return float(np.clip(listed - listed[0] + arm.support()[0], low, high) @ arm.dist.pk)
     median = float(rising(0.5))
-    has_atoms = hasattr(arm, "pmf") and (hasattr(arm, "dist") or np.isinf(arm.pdf(median)))
+    has_atoms = _is_frozen_discrete(arm) or (hasattr(arm, "pmf") and np.isinf(arm.pdf(median)))
     if has_atoms and arm.pmf(median) > 0:
         points = _atoms(name, arm, low, high)
         # Between whole numbers, some of these functions interpolate.
