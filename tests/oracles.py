@@ -247,3 +247,41 @@ def bound_slopes(mean, level, upper, family):
             low, high = (middle, high) if kl(mean, q, family) < level else (low, middle)
         by_p, by_q = kl_slopes(mean, q, family)
         return (-by_p / by_q, 1 / by_q) if abs(middle) < 109 else None
+
+
+def _beta_tail(a, b, logit):
+    """The log of Beta(a, b)'s lower tail, and its slope in the logit."""
+    x, y = 1 / (1 + mpmath.exp(-logit)), 1 / (1 + mpmath.exp(logit))
+    density = a * log(x) + b * log(y) - log(mpmath.beta(a, b))
+    if a < 1:
+        tail = log(mpmath.betainc(a, b, 0, x, regularized=True))
+        return tail, mpmath.exp(density - tail)
+
+    def relative(s):  # the density at logit - s, over that at the logit
+        with mpmath.workdps(50):
+            return mpmath.exp(-a * s - (a + b) * log(y + x * mpmath.exp(-s)))
+
+    edges = [0, 1 / (1 + abs(a * y - b * x) + mpmath.sqrt((a + b) * x * y))]
+    while relative(edges[-1]) > 1e-22:
+        edges.append(3 * edges[-1])
+    with mpmath.workdps(20):
+        area = mpmath.quad(lambda s: relative(s) / edges[1], edges, method="gauss-legendre")
+    return density + log(area * edges[1]), 1 / (area * edges[1])
+
+
+def exact_end(successes, trials, tail, upper, near=0.5):
+    """An end of Clopper and Pearson's interval, by Newton's method. `near` only shortens that."""
+    with mpmath.workdps(60):
+        a = mpf(trials) - successes if upper else mpf(successes)
+        if a == 0:
+            return mpf(upper)
+        b, sign = trials - a + 1, -1 if upper else 1
+        logit = sign * log(near / (1 - mpf(near))) if 0 < near < 1 else log(a / b)
+        logit = min(logit, log((a + 1) / b))
+        for _ in range(99):
+            found, slope = _beta_tail(a, b, logit)
+            step = (log(tail) - found) / slope
+            logit += step
+            if abs(step) < 1e-14:
+                return 1 / (1 + mpmath.exp(-sign * logit))
+    raise ArithmeticError("no convergence")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from klucb import _old_pickles
 from klucb import families as _families
 from klucb._core import batch as _batch
+from klucb._core.binomial import binomial_interval as binomial_interval
 from klucb._core.ufuncs import kl as kl
 from klucb._core.ufuncs import lower_bound as lower_bound
 from klucb._core.ufuncs import upper_bound as upper_bound
@@ -54,10 +55,10 @@ if TYPE_CHECKING:
     from klucb._storage import to_dict as to_dict
 
 _old_pickles.install()
-for _compiled in (index, kl, lower_bound, select, upper_bound):
+for _compiled in (binomial_interval, index, kl, lower_bound, select, upper_bound):
     _public(_compiled)
 
-_EAGER = "build_info get_include index kl lower_bound select upper_bound"
+_EAGER = "binomial_interval build_info get_include index kl lower_bound select upper_bound"
 _MODULES = ("adapters", "theory")
 # Loaded on first use, like the policies, so that `import klucb` costs little more than NumPy.
 _LAZY = {

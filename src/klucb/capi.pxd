@@ -18,6 +18,12 @@ cdef enum:
     NEGATIVE_BINOMIAL = 7  # first = successes
 
 
+cdef enum:
+    BOTH_SIDES = 0
+    LOWER_SIDE = 1
+    UPPER_SIDE = 2
+
+
 cdef struct Family:
     int kind
     double first
@@ -71,3 +77,11 @@ cdef Bandit* bandit_new(
 cdef Py_ssize_t bandit_select(Bandit* bandit) noexcept nogil
 cdef int bandit_update(Bandit* bandit, Py_ssize_t arm, double reward) noexcept nogil
 cdef void bandit_free(Bandit* bandit) noexcept nogil
+
+cdef void binomial_interval(
+    double successes, double trials, double delta, int side, double* lower, double* upper
+) noexcept nogil
+cdef void binomial_interval_array(
+    const double* successes, const double* trials, double delta, int side, double* lower,
+    double* upper, Py_ssize_t n,
+) noexcept nogil

@@ -3,15 +3,16 @@
 from cpython.object cimport PyObject
 from cpython.pycapsule cimport PyCapsule_New
 from cpython.ref cimport Py_INCREF, Py_XDECREF
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, NAN
 
 from klucb._core cimport family as forms
 from klucb._core.ball cimport Distribution, ball_distance, ball_max
 from klucb._core.bandits cimport Bandits, View, arrange
 from klucb._core.batch cimport (
-    DIVERGENCE, INDEX, LOWER, UPPER, Formula, Operation, describe, solve_columns,
+    DIVERGENCE, EXACT_LOWER, EXACT_UPPER, INDEX, LOWER, UPPER, Formula, Operation, Side, describe,
+    describe_end, evaluate, solve_columns,
 )
-from klucb._core.columns cimport FLOAT64, Column, contiguous, positions
+from klucb._core.columns cimport BLOCK, FLOAT64, Column, contiguous, positions, scatter
 from klucb._core.divergence cimport divergence
 from klucb._core.selection cimport SELECTED, Dice, select_arms
 from klucb._core.solver cimport bernoulli_lower, bernoulli_upper, bound
@@ -193,14 +194,51 @@ cdef void bandit_free(Bandit* bandit) noexcept nogil:
         Py_XDECREF(<PyObject*>bandit)
 
 
+cdef inline void describe_ends(Formula* ends, int side, double* delta) noexcept nogil:
+    describe_end(ends, EXACT_LOWER, <Side>side)
+    describe_end(ends + 1, EXACT_UPPER, <Side>side)
+    if not BOTH_SIDES <= side <= UPPER_SIDE:
+        delta[0] = NAN
+
+
+cdef void binomial_interval(
+    double successes, double trials, double delta, int side, double* lower, double* upper
+) noexcept nogil:
+    cdef Formula ends[2]
+    describe_ends(ends, side, &delta)
+    lower[0] = evaluate(ends, successes, trials, delta)
+    upper[0] = evaluate(ends + 1, successes, trials, delta)
+
+
+cdef void binomial_interval_array(
+    const double* successes, const double* trials, double delta, int side, double* lower,
+    double* upper, Py_ssize_t n,
+) noexcept nogil:
+    cdef Formula ends[2]
+    cdef Column inputs[3]
+    cdef double waiting[BLOCK]  # `lower` may be an input, which the upper ends still need
+    cdef Py_ssize_t start = 0
+    cdef int size
+    describe_ends(ends, side, &delta)
+    inputs[2] = Column(<char*>&delta, 0, FLOAT64)
+    while start < n:
+        size = <int>min(n - start, BLOCK)
+        inputs[0], inputs[1] = contiguous(successes + start), contiguous(trials + start)
+        solve_columns(ends, inputs, contiguous(waiting), size)
+        solve_columns(ends + 1, inputs, contiguous(upper + start), size)
+        scatter(waiting, size, contiguous(lower + start))
+        start += size
+
+
 # The members of klucb_api, in order. Append only.
-cdef void* FUNCTIONS[19]
+cdef void* FUNCTIONS[21]
 FUNCTIONS[:] = [
     <void*>kl, <void*>upper_bound, <void*>lower_bound, <void*>index,
     <void*>family_kl, <void*>family_upper_bound, <void*>family_lower_bound, <void*>family_index,
     <void*>kl_array, <void*>upper_bound_array, <void*>lower_bound_array, <void*>index_array,
     <void*>select, <void*>max_expectation, <void*>kinf,
     <void*>bandit_new, <void*>bandit_select, <void*>bandit_update, <void*>bandit_free,
+    <void*>binomial_interval, <void*>binomial_interval_array,
 ]
 fill_table(FUNCTIONS)
 _C_API = PyCapsule_New(&table, KLUCB_CAPSULE, NULL)

@@ -51,13 +51,15 @@ def without_labels(first: Any, second: Any) -> tuple[Any, Any]:
 
 
 def on_series(function: Callable[[Any, Any], Any], first: Any, second: Any) -> Any:
-    """Call a function on the values of Series with equal labels, or of one Series and a float, and
-    label its result as a ufunc would. Return None for other arguments, or if the function does."""
+    """Call a function on the values of Series with equal labels, or of one Series and a number,
+    and label its result as a ufunc would. Return None for others, or if the function does."""
     kind = getattr(sys.modules.get("pandas"), "Series", None)
     model, other = (first, second) if type(first) is kind else (second, first)
     if type(model) is not kind or model.attrs or not model.flags.allows_duplicate_labels:
         return None
-    if not (type(other) is float or (type(other) is kind and _are_equal(model.index, other.index))):
+    if type(other) not in (int, float) and not (
+        type(other) is kind and _are_equal(model.index, other.index)
+    ):
         return None
     values = function(*(getattr(x, "values", x) for x in (first, second)))
     names = {model.name, getattr(other, "name", model.name)}

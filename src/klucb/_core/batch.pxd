@@ -1,5 +1,5 @@
 from klucb._core.columns cimport Column
-from klucb._core.family cimport Family
+from klucb._core.family cimport FORM_UNIT, Family, plain
 from klucb._core.threshold cimport Threshold
 
 
@@ -15,6 +15,13 @@ cdef extern from "dispatch.h" nogil:
         double bar
         int rest
 
+    ctypedef enum Side:
+        SIDE_BOTH
+        SIDE_LOWER
+        SIDE_UPPER
+
+    const double MOST_TRIALS
+
 
 # Append only: cached numba code holds these numbers.
 cdef enum Operation:
@@ -24,6 +31,8 @@ cdef enum Operation:
     INDEX  # of a sum, a count and t
     MEAN  # of a sum and a count; impossible totals give NaN, and are not refused
     LEVEL  # of a count and t
+    EXACT_LOWER  # of successes, trials and delta
+    EXACT_UPPER
 
 
 # What is computed for each element, and the first element that was refused.
@@ -31,6 +40,7 @@ cdef struct Formula:
     Operation operation
     Family family
     Threshold threshold
+    Side side  # of an exact interval
     bint single  # whether a block of results holds floats, not doubles
     double epsilon  # of the type that an index's sums were added in, if that is narrow; or 0
     bint refused  # set when an element was outside the domain, and not for being NaN
@@ -38,6 +48,7 @@ cdef struct Formula:
 
 
 cdef double evaluate(const Formula* formula, double first, double second, double t) noexcept nogil
+cdef double portable_end(bint upper, double successes, double trials, double delta) noexcept nogil
 cdef bint solve_block(
     Formula* formula, const double* first, const double* second, const double* t, bint same_t,
     void* out, int n,
@@ -62,3 +73,12 @@ cdef inline void describe(
     formula.single = formula.refused = False
     formula.epsilon = 0
     formula.threshold = Threshold(alpha, c, 0)
+
+
+cdef inline bint is_exact(Operation operation) noexcept nogil:
+    return operation == EXACT_LOWER or operation == EXACT_UPPER
+
+
+cdef inline void describe_end(Formula* formula, Operation end, Side side) noexcept nogil:
+    describe(formula, end, plain(FORM_UNIT, 1), 0, 0)
+    formula.side = side

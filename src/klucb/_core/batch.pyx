@@ -37,6 +37,10 @@ cdef extern from "dispatch.h" nogil:
         void (*slopes)(
             int, const double*, const double*, const double*, double*, double*, int
         ) noexcept nogil
+        double (*exact_end)(int, Side, double, double, double) noexcept nogil
+        bint (*exact_ends)(
+            int, Side, const double*, const double*, const double*, bint, double*, int
+        ) noexcept nogil
         const Single* single
 
     const Kernel* klucb_kernel(int rank)
@@ -54,10 +58,11 @@ SIMD = os.environ.get("KLUCB_SIMD", "").strip().lower() or AVAILABLE[0]
 if SIMD not in AVAILABLE:
     raise ImportError(f"KLUCB_SIMD must be one of {AVAILABLE} on this machine, got {SIMD!r}")
 cdef const Kernel* kernel = klucb_kernel(AVAILABLE.index(SIMD))
+cdef const Kernel* portable = klucb_kernel(AVAILABLE.index("portable"))
 
 
 cdef double evaluate(const Formula* formula, double first, double second, double t) noexcept nogil:
-    """One element by the scalar code."""
+    """One element alone."""
     if formula.operation == DIVERGENCE:
         return divergence(&formula.family, first, second)
     if formula.operation == INDEX:
@@ -68,7 +73,14 @@ cdef double evaluate(const Formula* formula, double first, double second, double
         return mean_of(&formula.family, first, second)
     if formula.operation == LEVEL:
         return arm_level(&formula.threshold, first, second)
+    if is_exact(formula.operation):
+        return kernel.exact_end(formula.operation == EXACT_UPPER, formula.side, first, second, t)
     return bound(&formula.family, formula.operation == UPPER, first, second)
+
+
+cdef double portable_end(bint upper, double successes, double trials, double delta) noexcept nogil:
+    """A one-sided exact bound whose bits do not depend on the vector path, as a policy needs."""
+    return portable.exact_end(upper, SIDE_UPPER if upper else SIDE_LOWER, successes, trials, delta)
 
 
 cdef inline bint has_kernel(const Formula* formula) noexcept nogil:
@@ -77,7 +89,7 @@ cdef inline bint has_kernel(const Formula* formula) noexcept nogil:
         return form in (FORM_UNIT, FORM_INTERVAL, FORM_GAMMA)
     if formula.operation == INDEX:
         return form != FORM_INVALID and valid_threshold(&formula.threshold)
-    return formula.operation in (LOWER, UPPER) and form != FORM_INVALID
+    return formula.operation in (LOWER, UPPER, EXACT_LOWER, EXACT_UPPER) and form != FORM_INVALID
 
 
 cdef bint solve_block(
@@ -111,6 +123,10 @@ cdef bint solve_doubles(
         numbers = kernel.bounds(family, True, means, levels, out, n)
     elif vector and formula.operation == DIVERGENCE:
         numbers = kernel.divergences(family, first, second, out, n)
+    elif is_exact(formula.operation):
+        numbers = kernel.exact_ends(
+            formula.operation == EXACT_UPPER, formula.side, first, second, t, same_t, out, n
+        )
     elif vector:
         numbers = kernel.bounds(family, formula.operation == UPPER, first, second, out, n)
     return numbers or finish_block(formula, vector, first, second, t, same_t, out, n)
@@ -196,20 +212,21 @@ cdef void slopes_block(
 cdef void solve_columns(
     Formula* formula, const Column* inputs, Column out, Py_ssize_t n
 ) noexcept nogil:
-    """Fill `out`, which may be an input, from two columns, or three for an index."""
+    """Fill `out`, which may be an input, from two columns, or three for an index or an exact end."""
     cdef double buffers[4][BLOCK]
     cdef const double* first
     cdef const double* second
     cdef const double* t
     cdef Py_ssize_t start = 0
-    cdef bint same_t = formula.operation == INDEX and inputs[2].stride == 0
+    cdef bint three = formula.operation == INDEX or is_exact(formula.operation)
+    cdef bint same_t = three and inputs[2].stride == 0
     cdef int size, flags = raised_flags()
     formula.single = out.number == FLOAT32
     while start < n:
         size = <int>min(n - start, BLOCK)
         first = gather(advanced(inputs[0], start), size, n - start, buffers[0])
         second = t = gather(advanced(inputs[1], start), size, n - start, buffers[1])
-        if formula.operation == INDEX:
+        if three:
             t = gather(advanced(inputs[2], start), 1 if same_t else size, n - start, buffers[2])
         solve_block(formula, first, second, t, same_t, buffers[3], size)
         scatter(buffers[3], size, advanced(out, start))

@@ -28,6 +28,8 @@ klucb_level: np.ufunc
 klucb_single_upper: np.ufunc
 klucb_single_lower: np.ufunc
 klucb_single_index: np.ufunc
+klucb_exact_lower: np.ufunc
+klucb_exact_upper: np.ufunc
 
 @overload
 def kl(p: float, q: float, *, family: FamilyBase | None = None, out: None = None) -> float: ...

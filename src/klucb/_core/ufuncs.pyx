@@ -10,8 +10,8 @@ from libc.stdlib cimport malloc
 
 from klucb._core.bandits cimport BETWEEN_ASKING, Bandits, Chunk, View, arrange, begin, read_chunk
 from klucb._core.batch cimport (
-    DIVERGENCE, INDEX, LEVEL, LOWER, MEAN, UPPER, Formula, Operation, describe, raised_flags,
-    restore_flags, solve_columns,
+    DIVERGENCE, EXACT_LOWER, EXACT_UPPER, INDEX, LEVEL, LOWER, MEAN, MOST_TRIALS, SIDE_BOTH, UPPER,
+    Formula, Operation, Side, describe, is_exact, raised_flags, restore_flags, solve_columns,
 )
 from klucb._core.columns cimport BLOCK, FLOAT32, FLOAT64, Column, Number, advanced
 from klucb._core.divergence cimport divergence
@@ -51,14 +51,25 @@ cdef object refusal(Operation operation, const Family* family, double a, double 
     return ValueError(f"level must be in [0, inf], got {b!r}")
 
 
+cdef object exact_refusal(Side side, double successes, double trials, double delta):
+    if not 0 <= trials <= MOST_TRIALS:
+        return ValueError(f"trials must be in [0, 2**53], got {trials!r}")
+    if not 0 <= successes <= trials:
+        return ValueError(
+            f"successes must be in [0, trials], got successes={successes!r} with trials={trials!r}"
+        )
+    allowed = "(0, 1)" if side == SIDE_BOTH else "(0, 0.5] for one side"
+    return ValueError(f"delta must be in {allowed}, got {delta!r}")
+
+
 cdef int refuse(const Formula* formula) except -1 with gil:
     # NumPy may call the loop again before it looks for an error: keep the first.
     if PyErr_Occurred():
         return -1
-    raise refusal(
-        formula.operation, &formula.family,
-        formula.culprit[0], formula.culprit[1], formula.culprit[2],
-    )
+    cdef double a = formula.culprit[0], b = formula.culprit[1], t = formula.culprit[2]
+    if is_exact(formula.operation):
+        raise exact_refusal(formula.side, a, b, t)
+    raise refusal(formula.operation, &formula.family, a, b, t)
 
 
 cdef extern from *:
@@ -94,7 +105,7 @@ cdef inline bint must_stop(Py_ssize_t size) noexcept nogil:
 
 
 # A ufunc's arguments are its operands, then alpha and c if it has a threshold, then the three
-# numbers of a family's code if it has one, then `out`.
+# numbers of a family's code if it has one, then its side if it is an exact end, then `out`.
 cdef struct Variant:
     Operation operation
     int operands
@@ -140,6 +151,9 @@ cdef void loop(char** args, Sizes sizes, Sizes steps, void* data) noexcept nogil
         &formula, variant.operation, make_family(<int>constants[2], constants[3], constants[4]),
         constants[0], constants[1],
     )
+    if is_exact(variant.operation):
+        formula.side = <Side><int>(<double*>args[position])[0]
+        position += 1
     cdef Column out = Column(args[position], steps[position], variant.result)
     solve_or_raise(&formula, inputs, variant.operands, out, sizes[0])
 
@@ -161,6 +175,7 @@ cdef object make_ufunc(char* name, Variant variant):
         raise MemoryError(f"no memory for the ufunc {name.decode()}")
     record.variant, record.data = variant, &record.variant
     inputs = variant.operands + 2 * variant.has_threshold + 3 * variant.has_family
+    inputs += is_exact(variant.operation)
     record.types[:] = [cnp.NPY_DOUBLE] * 9
     if variant.result == FLOAT32:
         record.types[inputs] = cnp.NPY_FLOAT
@@ -187,6 +202,8 @@ klucb_level = make_ufunc("klucb_level", Variant(LEVEL, 2, True, False, FLOAT64))
 klucb_single_upper = make_ufunc("klucb_single_upper", Variant(UPPER, 2, False, True, FLOAT32))
 klucb_single_lower = make_ufunc("klucb_single_lower", Variant(LOWER, 2, False, True, FLOAT32))
 klucb_single_index = make_ufunc("klucb_single_index", Variant(INDEX, 3, True, True, FLOAT32))
+klucb_exact_lower = make_ufunc("klucb_exact_lower", Variant(EXACT_LOWER, 3, False, False, FLOAT64))
+klucb_exact_upper = make_ufunc("klucb_exact_upper", Variant(EXACT_UPPER, 3, False, False, FLOAT64))
 
 cdef tuple SINGLE = (klucb_single_lower, klucb_single_upper)
 cdef tuple PLAIN = (klucb_lower, klucb_upper, klucb_kl)
@@ -239,39 +256,50 @@ cdef double integer(value, Operation operation, int position) except? -1:
         return real(NAMES[operation][position], value)
 
 
-cdef object call_plain(Operation operation, first, second, family, out, bint single):
+cdef object solve_plain(Formula* formula, first, second, third, out, bint single):
     """Solve for plain arrays without NumPy's machinery, or else return None."""
-    cdef const Family* form = plain_family(family)
-    cdef Formula formula
-    cdef View views[2]
-    cdef Room rooms[2]
-    cdef Column inputs[2]
-    cdef const View* like
-    cdef Py_ssize_t size
+    cdef View views[3]
+    cdef Room rooms[3]
+    cdef Column inputs[3]
+    cdef int operands = 2 + is_exact(formula.operation)
     first, second = plain_view(first, views, rooms), plain_view(second, views + 1, rooms + 1)
-    if not form or first is None or second is None:
+    if first is None or second is None:
         return None
-    like = &views[views[1].axes > views[0].axes]
-    size = size_of(like)
+    cdef const View* like = &views[views[1].axes > views[0].axes]
+    if operands == 3:
+        third = plain_view(third, views + 2, rooms + 2)
+        if third is not None and views[2].axes > like.axes:
+            like = views + 2
+        if third is None or not as_column(third, views + 2, like, inputs + 2):
+            return None
     if not (
         as_column(first, views, like, inputs) and as_column(second, views + 1, like, inputs + 1)
     ):
         return None
+    cdef Py_ssize_t size = size_of(like)
     cdef bint scalar = out is None and not like.axes
-    out = plain_result(out, single, like, views, 2, size <= BLOCK)
+    out = plain_result(out, single, like, views, operands, size <= BLOCK)
     if out is None:
         return None
     cdef Column result = column_of(<cnp.ndarray>out)
-    describe(&formula, operation, form[0], 0, 0)
     if size <= BRIEF:
-        solve_columns(&formula, inputs, result, size)
+        solve_columns(formula, inputs, result, size)
         if formula.refused:
-            refuse(&formula)
+            refuse(formula)
     else:
         with nogil:
-            solve_or_raise(&formula, inputs, 2, result, size)
+            solve_or_raise(formula, inputs, operands, result, size)
         raise_pending()
     return out[()] if scalar else out
+
+
+cdef inline object call_plain(Operation operation, first, second, family, out, bint single):
+    cdef const Family* form = plain_family(family)
+    cdef Formula formula
+    if not form:
+        return None
+    describe(&formula, operation, form[0], 0, 0)
+    return solve_plain(&formula, first, second, None, out, single)
 
 
 cdef object call_on_series(Operation operation, first, second, family, bint single):

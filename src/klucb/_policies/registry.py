@@ -4,6 +4,7 @@
 """
 
 from klucb._policies.base import Policy as Policy
+from klucb._policies.bayes import BayesUCB as BayesUCB
 from klucb._policies.changes import GLRKLUCB as GLRKLUCB
 from klucb._policies.custom import CustomPolicy as CustomPolicy
 from klucb._policies.drift import DiscountedKLUCB as DiscountedKLUCB

@@ -32,6 +32,8 @@ enum {
     KLUCB_NEGATIVE_BINOMIAL = 7 /* first = successes */
 };
 
+enum { KLUCB_BOTH_SIDES = 0, KLUCB_LOWER_SIDE = 1, KLUCB_UPPER_SIDE = 2 };
+
 typedef struct {
     int kind;
     double first, second;
@@ -78,6 +80,11 @@ typedef struct {
     Py_ssize_t (*bandit_select)(klucb_bandit *);
     int (*bandit_update)(klucb_bandit *, Py_ssize_t arm, double reward);
     void (*bandit_free)(klucb_bandit *);
+
+    void (*binomial_interval)(double successes, double trials, double delta, int side,
+                              double *lower, double *upper);
+    void (*binomial_interval_array)(const double *successes, const double *trials, double delta,
+                                    int side, double *lower, double *upper, Py_ssize_t n);
 } klucb_api;
 
 /* Needs the GIL. Returns NULL with ImportError set if klucb is absent or does not match. */

@@ -24,6 +24,11 @@
 /* exp(-746) of a probability is 0, and exp(-1500) of any double. */
 #define UNDERFLOWED(form) ((form) == FORM_UNIT ? 746.0 : 1500.0)
 
+#define MOST_TRIALS 9007199254740992.0 /* 2^53 */
+
+/* The ends of an exact interval that are wanted. The C interface has the same numbers. */
+typedef enum { SIDE_BOTH, SIDE_LOWER, SIDE_UPPER } Side;
+
 /* What one call of the screen leaves for the next. */
 typedef struct {
     double bar; /* a score that a long bandit's earlier parts reach: at first -inf */
@@ -60,6 +65,10 @@ typedef struct {
     /* Of a Bernoulli bound, in its mean and its level. Only `by_mean` is marked with NaN. */
     void (*slopes)(int upper, const double *mean, const double *level, const double *bound,
                    double *by_mean, double *by_level, int n);
+    /* An end of the exact binomial interval. Only input outside the domain gives NaN. */
+    double (*exact_end)(int upper, Side side, double successes, double trials, double delta);
+    int (*exact_ends)(int upper, Side side, const double *successes, const double *trials,
+                      const double *deltas, int same_delta, double *out, int n);
     const Single *single;
 } Kernel;
 

@@ -1,5 +1,6 @@
 /* The vector kernel in double precision. Include a lane layer first. */
 #include "bounds.h"
+#include "exact.h"
 
 /* log 2 as a head whose product with an exponent is exact, and the rest. */
 #define LN2_HEAD 0.6931471803691238
@@ -187,4 +188,4 @@ static LANE_ENTRY void slopes(int upper, const double *mean, const double *level
 #define QUOTED(name) #name
 #define NAME_OF(set) QUOTED(set)
 const Kernel OF_SET(klucb_kernel_) = {NAME_OF(SET), bounds, divergences, levels, slopes,
-                                      &OF_SET(klucb_single_)};
+                                      exact_end, exact_ends, &OF_SET(klucb_single_)};

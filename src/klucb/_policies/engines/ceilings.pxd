@@ -72,6 +72,7 @@ cdef class CeilingEngine(Engine):
     cdef Py_ssize_t tied  # arms that shared the last choice
     cdef Py_ssize_t changed  # the one arm touched since the last choice, or NONE or SEVERAL
     cdef Py_ssize_t runner_up  # if not -1, the arm with the next line below the last choice's
+    cdef bint dear  # its solves are, as those on histograms always are
     cdef Leap held  # the leap of the last choice, where solves are dear. Its window may be 0
     cdef Py_ssize_t holder
     cdef double held_from  # the round

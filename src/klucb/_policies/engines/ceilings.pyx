@@ -284,7 +284,7 @@ cdef class CeilingEngine(Engine):
         arm = -1 if self.top else clear_leader(self)
         if arm < 0:
             arm = best_arm(self)
-        if self.histograms is not None and not self.tie_key:  # or else the simulator leaps for it
+        if (self.dear or self.histograms is not None) and not self.tie_key:  # or a run leaps for it
             self.holder, self.held_from = arm, self.t
             if not self.certify(arm, self.family.low, &self.held):
                 self.held.window = 0

@@ -7,7 +7,7 @@ from klucb._policies.engines.base cimport Leap
 from klucb._policies.engines.ceilings cimport Line, constant
 from klucb._policies.engines.histograms cimport Histograms
 from klucb._policies.engines.index cimport Anchor, IndexEngine
-from klucb._policies.engines.leap cimport certify_leap, fading, rivals_at
+from klucb._policies.engines.leap cimport Leader, as_leader, certify_leap, fading, rivals_at
 
 # Room for the ball's errors: 1e-12 of the range in its value, and 1e-8 in its slope.
 cdef double VALUE_ERROR = 4e-12
@@ -44,12 +44,12 @@ cdef double bracket(Distribution f, double level, double* slope, double* width) 
 
 
 cdef bint spend_bonus(
-    IndexEngine engine, Py_ssize_t arm, double mean, double bar, double end, Leap* leap
+    IndexEngine engine, Py_ssize_t arm, Leader leader, double bar, double end, Leap* leap
 ) noexcept nogil:
     """The index stays above z while the new rewards fall short of z by less than `weight` times
     the old index's lead over z. docs/leaping.md gives the argument."""
     cdef const Anchor* anchor = &engine.anchors[arm]
-    cdef double count = engine.counts[arm], index = engine.nodes[0][arm].index
+    cdef double count = leader.count, mean = leader.mean, index = leader.index
     cdef double rise = (end - bar) / leap.window
     cdef double bonus = index + anchor.error - mean, lead = index - anchor.error - bar, sag, weight
     if not (anchor.threshold > 0 and lead > 0):
@@ -123,4 +123,4 @@ cdef class EmpiricalEngine(IndexEngine):
         return False
 
     cdef int certify(self, Py_ssize_t arm, double bottom, Leap* leap) except -1 nogil:
-        return certify_leap(self, arm, bottom, spend_bonus, leap)
+        return certify_leap(self, arm, as_leader(self, arm), bottom, spend_bonus, leap)

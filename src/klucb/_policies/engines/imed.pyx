@@ -12,7 +12,7 @@ from klucb._core.zeros cimport arm_divergence, divergence_slope
 from klucb._policies.engines.base cimport Awaited, Engine, Leap
 from klucb._policies.engines.ceilings cimport NONE, CeilingEngine, Line, constant
 from klucb._policies.engines.index cimport IndexEngine
-from klucb._policies.engines.leap cimport certify_leap
+from klucb._policies.engines.leap cimport as_leader, certify_leap
 
 from klucb._policies.engines.empirical import EmpiricalEngine
 
@@ -115,7 +115,7 @@ cdef class IMEDEngine(CeilingEngine):
         self.bars.searched, self.bars.exempt = self.searched, arm
         self.bars.t = max(self.bars.t, x)  # a later round only raises the bars
         self.bars.catch_up()
-        return certify_leap(self.bars, arm, bottom, NULL, leap)
+        return certify_leap(self.bars, arm, as_leader(self.bars, arm), bottom, NULL, leap)
 
     cdef int certify(self, Py_ssize_t arm, double bottom, Leap* leap) except -1 nogil:
         return self.stays_best(arm, self.counts[arm], bottom, leap)

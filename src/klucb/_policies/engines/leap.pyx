@@ -49,32 +49,35 @@ cdef Entry nearest_rival(IndexEngine engine, Py_ssize_t arm, double* until) noex
     return nearest
 
 
-cdef inline double leaning(
+cdef double leaning(
     IndexEngine engine, Py_ssize_t arm, double count, double t, double side
 ) noexcept nogil:
-    """An index at the arm's mean, its threshold moved to one side by more than any rounding."""
     cdef double threshold = threshold_at(&engine.settings, count, t)
     threshold = max(0.0, threshold + side * 256 * SLACK * (engine.clock + fabs(threshold)))
     return bound(&engine.family, True, engine.mean(arm), threshold / count)
 
 
-cdef inline bint leads_at_top(IndexEngine engine, Py_ssize_t arm, double window) noexcept nogil:
+cdef inline bint leads_at_top(
+    IndexEngine engine, Py_ssize_t arm, Leaning lean, double window
+) noexcept nogil:
     """Whether every arm that could win a tie stays under the leader, even after rounding."""
-    cdef double least = leaning(engine, arm, engine.counts[arm] + window, engine.t, -1)
+    cdef double least = lean(engine, arm, engine.counts[arm] + window, engine.t, -1)
     cdef Py_ssize_t rival
     for rival in range(arm if engine.first and least == engine.family.high else engine.size):
         if rival != arm:
-            if not leaning(engine, rival, engine.counts[rival], engine.t + window, 1) < least:
+            if not lean(engine, rival, engine.counts[rival], engine.t + window, 1) < least:
                 return False
     return True
 
 
-cdef inline bint certify_at_top(IndexEngine engine, Py_ssize_t arm, Leap* leap) noexcept nogil:
+cdef bint certify_at_top(
+    IndexEngine engine, Py_ssize_t arm, Leaning lean, Leap* leap
+) noexcept nogil:
     """For an arm that pays the top of the range, where rivals come within an ulp."""
     cdef double window = 1
-    if engine.tied > 1 and not engine.first:
+    if engine.counts[arm] < 1 or (engine.tied > 1 and not engine.first):
         return False
-    while window <= engine.t and leads_at_top(engine, arm, window):
+    while window <= engine.t and leads_at_top(engine, arm, lean, window):
         window *= 2
     leap[0] = Leap(-INFINITY, -INFINITY, floor(window / 2))
     return leap.window > 0
@@ -91,14 +94,14 @@ cdef double fading(IndexEngine engine, double count) noexcept nogil:
 
 
 cdef bint spend_threshold(
-    IndexEngine engine, Py_ssize_t arm, double mean, double bar, double end, Leap* leap
+    IndexEngine engine, Py_ssize_t arm, Leader leader, double bar, double end, Leap* leap
 ) noexcept nogil:
     """Falling short of its mean by e in j pulls costs the leader at most price * e + rent * j of
     its threshold, and `spare` is what it has left."""
     cdef const Family* family = &engine.family
     cdef const Anchor* anchor = &engine.anchors[arm]
-    cdef double count = engine.counts[arm], per_count = 1 / count
-    cdef double lead = engine.nodes[0][arm].index - anchor.error - bar
+    cdef double count = leader.count, mean = leader.mean, per_count = 1 / count
+    cdef double lead = leader.index - anchor.error - bar
     cdef double drop = min(lead, 0.5 * (mean - family.low))  # the most that its mean may fall
     cdef double own = variance_near(family, mean, 0), last = variance_near(family, end, 0)
     cdef double least = min(own, last, variance_near(family, mean - drop, 0))
@@ -108,9 +111,9 @@ cdef bint spend_threshold(
     spare = count * lead * (bar - mean + 0.5 * lead) / variance_near(
         family, bar + 0.5 * lead, 0.5 * lead + anchor.error
     )
-    spare -= SLACK * (engine.clock + 4 * anchor.threshold)
+    spare -= SLACK * (engine.clock + 4 * leader.threshold)
     price = 0.5 * ((end - mean) * (1 / own + 1 / last) + drop / least)
-    rent = anchor.threshold * per_count + fading(engine, count)
+    rent = leader.threshold * per_count + fading(engine, count)
     rent += (end - bar) * (count / leap.window + 1) * (end - mean) / min(
         last, variance_near(family, bar, 0)
     )
@@ -123,13 +126,13 @@ cdef bint spend_threshold(
 
 
 cdef bint certify_leap(
-    IndexEngine engine, Py_ssize_t arm, double bottom, Spender spend, Leap* leap
+    IndexEngine engine, Py_ssize_t arm, Leader leader, double bottom, Spender spend, Leap* leap
 ) noexcept nogil:
     """The leap of the arm just chosen; or with no `spend`, for as long as an arm's mean stays
     above the others' indices."""
     cdef const Anchor* anchor = &engine.anchors[arm]
-    cdef double count = engine.counts[arm], t = engine.t
-    cdef double bar, margin, rate, drift, window, end, index, mean, until = 0, worth = 0.5
+    cdef double count = leader.count, mean = leader.mean, t = engine.t
+    cdef double bar, margin, rate, drift, window, end, index, until = 0, worth = 0.5
     cdef Entry rival = Entry(0, engine.runner_up, 0)
     cdef bint narrow
     if engine.size == 1:
@@ -137,7 +140,7 @@ cdef bint certify_leap(
         return True
     if count < 1 or engine.tied > 1:
         return False
-    index = engine.nodes[0][arm].index if spend else engine.mean(arm)
+    index = leader.index if spend else mean
     if index == INFINITY:
         return False
 
@@ -184,10 +187,10 @@ cdef bint certify_leap(
         end = rivals_at(engine, arm, engine.clock + window * rate)
     end = max(bar, end + anchor.error)
 
-    mean, leap.window = engine.mean(arm), window
+    leap.window = window
     if bar < mean:  # an index is at least its mean
         leap.base, leap.slope = count * bar, bar + (end - bar) * (count / window + 1)
-    elif not spend(engine, arm, mean, bar, end, leap):
+    elif not spend(engine, arm, leader, bar, end, leap):
         return False
     leap.base += SLACK * (count + window) * (fabs(bar) + fabs(end) + fabs(mean) + fabs(bottom))
     return leap.slope < INFINITY and fabs(leap.base) < INFINITY
@@ -195,10 +198,9 @@ cdef bint certify_leap(
 
 cdef class LeapingEngine(IndexEngine):
     cdef int certify(self, Py_ssize_t arm, double bottom, Leap* leap) except -1 nogil:
-        if bottom >= self.family.high and self.size > 1:
-            if bottom - self.nodes[0][arm].index <= 64 * self.anchors[arm].error:
-                return self.counts[arm] >= 1 and certify_at_top(self, arm, leap)
-        return certify_leap(self, arm, bottom, spend_threshold, leap)
+        if pays_the_top(self, arm, bottom):
+            return certify_at_top(self, arm, leaning, leap)
+        return certify_leap(self, arm, as_leader(self, arm), bottom, spend_threshold, leap)
 
     cdef const Threshold* sweeps_by(self, bint* by_mean) noexcept:
         return NULL if is_ratio(&self.family) else &self.settings

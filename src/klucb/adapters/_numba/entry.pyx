@@ -9,7 +9,8 @@ from libc.string cimport memcpy
 from klucb cimport capi
 from klucb._core.bandits cimport Bandits, View, arrange, total_count
 from klucb._core.batch cimport (
-    DIVERGENCE, INDEX, LOWER, UPPER, Formula, Operation, describe, evaluate, solve_columns,
+    DIVERGENCE, EXACT_LOWER, EXACT_UPPER, INDEX, LOWER, UPPER, Formula, Operation, Side, describe,
+    describe_end, evaluate, is_exact, solve_columns,
 )
 from klucb._core.columns cimport (
     FLOAT64, UNREADABLE, Column, Number, advanced, contiguous, number_of, positions,
@@ -140,12 +141,23 @@ cdef void run_walk(Formula* formula, const Walk* walk, double* result) noexcept 
         start += n
 
 
+cdef inline void read_formula(
+    Formula* formula, Operation operation, int kind, double first, double second, double alpha,
+    double c,
+) noexcept nogil:
+    """`kind` is a family's, or the side of an exact interval."""
+    if is_exact(operation):
+        describe_end(formula, operation, <Side>kind)
+    else:
+        describe(formula, operation, make_family(kind, first, second), alpha, c)
+
+
 cdef double one_value(
     Py_ssize_t operation, Py_ssize_t kind, double first, double second, double alpha, double c,
     double a, double b, double t,
 ) noexcept nogil:
     cdef Formula formula
-    describe(&formula, <Operation>operation, make_family(<int>kind, first, second), alpha, c)
+    read_formula(&formula, <Operation>operation, <int>kind, first, second, alpha, c)
     return evaluate(&formula, a, b, t)
 
 
@@ -153,7 +165,7 @@ cdef Py_ssize_t many_values(
     Py_ssize_t operation, Py_ssize_t kind, double first, double second, double alpha, double c,
     const Py_ssize_t* a, const Py_ssize_t* b, const Py_ssize_t* t, const Py_ssize_t* out,
 ) noexcept nogil:
-    """Fill `out` and return 0, or return why not. `t` has no axis for the arms."""
+    """Fill `out` and return 0, or return why not. An index's `t` has no axis for the arms."""
     cdef Formula formula
     cdef Walk walk
     cdef double* result = NULL
@@ -164,14 +176,16 @@ cdef Py_ssize_t many_values(
     for axis in range(walk.axes):
         walk.shape[axis] = out[2 + axis]
         walk.size *= walk.shape[axis]
-    if not (align(&walk, 0, a, 0) and align(&walk, 1, b, 0) and align(&walk, 2, t, 1)):
+    if not (
+        align(&walk, 0, a, 0) and align(&walk, 1, b, 0) and align(&walk, 2, t, operation == INDEX)
+    ):
         return MISMATCH
     align(&walk, OUT, out, 0)
     if walk.size and (clobbered(&walk, 0) or clobbered(&walk, 1) or clobbered(&walk, 2)):
         result = <double*>malloc(walk.size * sizeof(double))
         if result == NULL:
             return NO_MEMORY
-    describe(&formula, <Operation>operation, make_family(<int>kind, first, second), alpha, c)
+    read_formula(&formula, <Operation>operation, <int>kind, first, second, alpha, c)
     run_walk(&formula, &walk, result)
     if result:
         transfer(&walk, OUT, 0, walk.size, result)
@@ -222,6 +236,7 @@ def number(str kind, Py_ssize_t size):
 
 
 OPERATIONS = {"lower_bound": LOWER, "upper_bound": UPPER, "kl": DIVERGENCE, "index": INDEX}
+ENDS = EXACT_LOWER, EXACT_UPPER
 SYMBOLS = {
     "klucb_v1_kl": <size_t>capi.kl,
     "klucb_v1_upper_bound": <size_t>capi.upper_bound,

@@ -1,4 +1,4 @@
-"""`kl`, the bounds, `index` and `select` in jitted code.
+"""`kl`, the bounds, `binomial_interval`, `index` and `select` in jitted code.
 
 As in the C interface, a value outside its domain gives NaN: numba loses an exception that is
 raised inside `prange`.
@@ -11,7 +11,8 @@ from numba import types
 from numba.extending import overload, register_jitable
 
 import klucb
-from klucb.adapters._numba.entry import MISMATCH, NO_ARMS, OPERATIONS, OUTSIDE
+from klucb._core.binomial import SIDES, side_number
+from klucb.adapters._numba.entry import ENDS, MISMATCH, NO_ARMS, OPERATIONS, OUTSIDE
 from klucb.adapters._numba.native import (
     FORMULA,
     absent,
@@ -119,6 +120,47 @@ def _overload_bound(name: str) -> None:
 
 _overload_bound("upper_bound")
 _overload_bound("lower_bound")
+
+
+def _side_number(side: Any) -> Any:
+    """In jitted code, return the number of a side's name."""
+
+
+@overload(_side_number, strict=False, prefer_literal=True)
+def _side_number_types(side: Any) -> Any:
+    names = tuple(SIDES)
+
+    def by_text(side: Any) -> Any:
+        if side not in names:
+            raise ValueError("side must be 'both', 'lower' or 'upper'")
+        return names.index(side)
+
+    if isinstance(side, types.StringLiteral):
+        number = side_number(side.literal_value)
+        return lambda side: number
+    return by_text if isinstance(side, types.UnicodeType) else None
+
+
+@overload(klucb.binomial_interval, strict=False, prefer_literal=True)
+def _binomial_interval(successes: Any, trials: Any, delta: Any = 0.05, side: Any = "both") -> Any:
+    low, high = ENDS
+
+    def scalar(successes: Any, trials: Any, delta: Any = 0.05, side: Any = "both") -> Any:
+        rest = _side_number(side), 0, 0, 0, 0, successes, trials, delta
+        return _one_value(low, *rest), _one_value(high, *rest)
+
+    def array(successes: Any, trials: Any, delta: Any = 0.05, side: Any = "both") -> Any:
+        shape = np.broadcast_shapes(np.shape(successes), np.shape(trials), np.shape(delta))
+        lower, upper, number = np.empty(shape), np.empty(shape), _side_number(side)
+        k, n, risk = _doubles(successes), _doubles(trials), _doubles(delta)
+        _check(many_values((low, number, 0.0, 0.0, 0.0, 0.0), k, n, risk, lower))
+        _check(many_values((high, number, 0.0, 0.0, 0.0, 0.0), k, n, risk, upper))
+        return lower, upper
+
+    given = [x for x in (successes, trials, delta) if not isinstance(x, float | types.Omitted)]
+    if not all(map(is_real, given)):
+        return None
+    return array if any(isinstance(x, types.Array) for x in given) else scalar
 
 
 def _rounds(t: Any, counts: Any, shape: Any) -> Any:

@@ -1,0 +1,3 @@
+from klucb._policies.engines.index import IndexEngine
+
+class BayesEngine(IndexEngine): ...
