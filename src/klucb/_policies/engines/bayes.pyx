@@ -12,7 +12,7 @@ from klucb._policies.engines.base cimport Leap
 from klucb._policies.engines.ceilings cimport Line
 from klucb._policies.engines.index cimport SLACK, Anchor, IndexEngine, index_error, index_slope
 from klucb._policies.engines.leap cimport (
-    Leader, certify_at_top, certify_leap, pays_the_top, spend_threshold,
+    Leader, as_leader, certify_at_top, certify_leap, pays_the_top, spend_threshold,
 )
 
 
@@ -47,6 +47,15 @@ cdef double leaning(
     return quantile(engine.sums[arm], engine.counts[arm], t * (1 + side * LEAN))
 
 
+cdef bint spend_nothing(
+    IndexEngine engine, Py_ssize_t arm, Leader leader, double bar, double end, Leap* leap
+) noexcept nogil:
+    """While the leader only succeeds, it leads until the rivals reach its present index."""
+    cdef double lead = leader.index - engine.anchors[arm].error - bar
+    leap[0] = Leap(-1, 0, leap.window * min(1.0, lead / (end - bar)))
+    return lead > 0 and leap.window >= 1
+
+
 cdef class BayesEngine(IndexEngine):
     def __init__(self, size, family, bit_generator, first):
         IndexEngine.__init__(self, size, family, bit_generator, first, Threshold(0, 0, 0))
@@ -65,15 +74,18 @@ cdef class BayesEngine(IndexEngine):
 
     cdef int certify(self, Py_ssize_t arm, double bottom, Leap* leap) except -1 nogil:
         """The index is at least KL-UCB's after one more failure, at the threshold z^2 / 2."""
-        cdef Leader leader
+        cdef Leader leader = as_leader(self, arm)
         cdef double z
         if self.t < 3:
             return False
         if pays_the_top(self, arm, bottom):
             return certify_at_top(self, arm, leaning, leap)
+        leader.count += 1
+        leader.mean = self.sums[arm] / leader.count
+        if bottom >= 1:
+            return certify_leap(self, arm, leader, bottom, spend_nothing, leap)
         z = read_tail(1 / self.t, 0).z * (1 - SLACK)
-        leader.count, leader.threshold = self.counts[arm] + 1, 0.5 * z * z
-        leader.mean = min(self.sums[arm] / leader.count, 1.0)
+        leader.threshold = 0.5 * z * z
         leader.index = bernoulli_upper(leader.mean, leader.threshold / leader.count)
         return certify_leap(self, arm, leader, bottom, spend_threshold, leap)
 

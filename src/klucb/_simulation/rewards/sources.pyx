@@ -199,6 +199,7 @@ cdef class PathSource(Source):
             self.bottoms[arm] = high if means[arm] == high else low
             self.highest = max(self.highest, path.chance * path.trials)
             self.has_streaks |= 0 < rare_outcomes(path) <= RARE
+        self.has_streaks |= self.highest == 0
 
     cdef void begin(self, const int64_t* pulled) noexcept nogil:
         """A table goes by the pull's number in the whole run. A drawn path starts afresh."""
