@@ -2,8 +2,7 @@
 
     python examples/figure2.py docs/figure2.png [RUNS]
 
-CP-UCB leaps too, but as a Python function it would take minutes to go so far. This needs
-matplotlib, numba and SciPy.
+It needs matplotlib, numba and SciPy.
 """
 
 import math
@@ -44,8 +43,8 @@ def main(path: str, runs: int) -> None:
     """Save the picture, and print both tables."""
     known = policies() | {"UCB-Tuned": klucb.IndexPolicy(10, ucb_tuned)}
     known |= {"DMED+": known["DMED"], "DMED": PlainDMED(10)}
-    far = ["UCB", "MOSS", "KL-UCB", "DMED+", "KL-UCB+"]
-    near = [*far, "UCB-V", "UCB-Tuned", "DMED", "CP-UCB"]
+    far = ["UCB", "MOSS", "KL-UCB", "CP-UCB", "DMED+", "KL-UCB+"]
+    near = [*far, "UCB-V", "UCB-Tuned", "DMED"]
     figure = Figure(figsize=(12, 4), layout="constrained")
     left, middle, right = figure.subplots(1, 3, width_ratios=[4, 3, 4])
 

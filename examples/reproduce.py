@@ -16,7 +16,6 @@ import numpy as np
 from clipped_gaussians import clipped
 from clipped_gaussians import policies as baselines
 from numpy.typing import ArrayLike
-from scipy.special import bdtri
 
 import klucb
 
@@ -40,7 +39,7 @@ def moss(total: float, count: float, t: float) -> float:
 
 def cp_ucb(total: float, count: float, t: float) -> float:
     """The top of the two-sided Clopper-Pearson interval, at the authors' risk of 1 / t^1.01."""
-    return bdtri(total, int(count), 0.5 / t**1.01) if total < count else 1.0
+    return klucb.binomial_interval(total, count, 0.5 / t**1.01, side="upper")[1]
 
 
 def policies() -> dict[str, klucb.Policy]:
@@ -50,7 +49,7 @@ def policies() -> dict[str, klucb.Policy]:
         "UCB-V": klucb.IndexPolicy(10, numba.njit(ucb_v)),
         "MOSS": klucb.IndexPolicy(10, numba.njit(moss), monotone=True),
         "KL-UCB": klucb.KLUCB(10),
-        "CP-UCB": klucb.IndexPolicy(10, cp_ucb, monotone=True),
+        "CP-UCB": klucb.IndexPolicy(10, numba.njit(cp_ucb), monotone=True),
         "Thompson": klucb.Thompson(10),
         "DMED": klucb.DMED(10),
         "IMED": klucb.IMED(10),

@@ -46,6 +46,11 @@ def main(samples: int) -> int:
         t = np.where(rng.random(samples) < 0.3, counts + rng.integers(1, 9, samples), np.ceil(t))
         row = shown(sweeps.worst_index(sums, counts, t, alpha, c), 8)
         print(f"index, alpha={alpha}, c={c}".ljust(44) + row)
+    for name, region in regions.COUNTS.items():
+        error, *case = sweeps.worst_end(*region(rng, samples))
+        print(
+            f"exact ends / 1e-15: {name}".ljust(51) + shown((1e15 * error, *case), 20), flush=True
+        )
     for worst in exceeded:
         print("over the limit (error, inputs):", worst)
     return len(exceeded)

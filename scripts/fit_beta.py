@@ -45,7 +45,11 @@ def slope(series: Series) -> Series:
 def quantile_series(last: int) -> Series:
     """Solve (1 - s v - t v^2) (v'' + z v') = (v - s - 2 t v) v'^2, order by order, from v = z."""
     one = {(0, 0, 0): Fraction(1)}
-    z, minus_s, minus_t = {(0, 0, 1): Fraction(1)}, {(1, 0, 0): -Fraction(1)}, {(0, 1, 0): -Fraction(1)}
+    z, minus_s, minus_t = (
+        {(0, 0, 1): Fraction(1)},
+        {(1, 0, 0): -Fraction(1)},
+        {(0, 1, 0): -Fraction(1)},
+    )
     v = dict(z)
     for order in range(1, last + 1):
         rate, square = slope(v), combine(order, (v, v))
@@ -123,7 +127,9 @@ def fit_normal() -> tuple[list[float], list[float], float]:
 
 def table(name: str, comment: str, values: Sequence[float]) -> str:
     """Return the C for an array."""
-    body = textwrap.fill(", ".join(map(repr, values)), 100, initial_indent="    ", subsequent_indent="    ")
+    body = textwrap.fill(
+        ", ".join(map(repr, values)), 100, initial_indent="    ", subsequent_indent="    "
+    )
     return f"{comment}static const double {name}[] = {{\n{body}}};\n"
 
 

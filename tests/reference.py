@@ -72,6 +72,14 @@ class UCB(Plain):
         return self.mean(arm) + math.sqrt(math.log(self.t) / (2 * self.counts[arm]))
 
 
+class Bayes(Plain):
+    def scores(self):
+        from scipy.special import betainccinv
+
+        sums, counts = np.array(self.sums), np.array(self.counts)
+        return betainccinv(1 + sums, 1 + counts - sums, 1 / self.t).tolist()
+
+
 class Index(Plain):
     def __init__(self, arms, index):
         super().__init__(arms)

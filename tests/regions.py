@@ -1,5 +1,7 @@
 """Seeded inputs that cover each region of the domain, for tests, sweeps and benchmarks."""
 
+import statistics
+
 import numpy as np
 
 import klucb
@@ -111,3 +113,44 @@ def wide_totals(family, rng, n):
     sums = np.where(np.isfinite(sums), sums, min(max(0, low), high) * counts)
     close = np.maximum(counts, 1) ** rng.choice([0, 1, 2], n) * (1 + decades(rng, -9, 0, n))
     return sums, counts, np.where(rng.random(n) < 0.3, close, 1 + counts * decades(rng, 0, 6, n))
+
+
+def _counts(rng, successes, failures, tails=None):
+    """Successes, trials and tails: of one half, of the usual sizes, and down to 1e-20."""
+    if tails is None:
+        tails = 0.5 * decades(rng, -1, 0, len(successes)) ** rng.choice([0, 2, 20], len(successes))
+    trials = np.minimum(successes + failures, 2.0**53)
+    return np.minimum(successes, trials), trials, tails
+
+
+def _sizes(successes, failures, rounded=np.floor):
+    """The region of counts whose powers of ten lie in these ranges."""
+    return lambda rng, size: _counts(
+        rng, *(rounded(decades(rng, *powers, size)) for powers in (successes, failures))
+    )
+
+
+def _far_tails(rng, size):
+    return _counts(rng, *(decades(rng, -0.5, 7, size) for _ in "ab"), decades(rng, -300, -20, size))
+
+
+def _where_the_series_begins(rng, size):
+    tails, rates = 0.5 * decades(rng, -10, 0, size) ** 2, rng.uniform(0.001, 0.999, size)
+    z = np.array([statistics.NormalDist().inv_cdf(tail) for tail in tails])
+    variances = (130 + 28 * z**2) * rng.uniform(0.97, 1.05, size)
+    return _counts(rng, variances / (1 - rates), variances / rates, tails)
+
+
+# For the exact interval.
+COUNTS = {
+    "small counts": _sizes((0, 1.7), (-0.3, 1.7)),
+    "middling counts": _sizes((1, 3.7), (1, 3.7)),
+    "counts up to 2^53": _sizes((0, 16), (0, 16)),
+    "the largest counts": _sizes((15, 16), (15, 16)),
+    "fractional counts": _sizes((0, 2), (-2, 2), np.abs),
+    "few failures in very many": _sizes((6, 15), (-3, 1), np.abs),
+    "under one success": _sizes((-1.25, 0), (-1, 12), np.abs),
+    "under a sixteenth of a success": _sizes((-3.1, -1.15), (-1, 6), np.abs),
+    "where the series begins": _where_the_series_begins,
+    "tails from 1e-20 to 1e-300": _far_tails,
+}

@@ -1,5 +1,7 @@
 """Worst errors against mpmath: small samples in the tests, large ones in scripts/accuracy.py."""
 
+import sys
+
 import numpy as np
 
 import klucb
@@ -45,4 +47,16 @@ def worst_index(sums, counts, t, alpha, c):
             if policy.t == now:
                 results.add(policy.indices()[0])
         worst = max(worst, *((oracles.index_error(x, *case, alpha, c), *case) for x in results))
+    return worst
+
+
+def worst_end(successes, trials, tails):
+    """The relative error of the lower end, and of the upper end for the failures."""
+    worst = (0,)
+    for upper, counts in enumerate((successes, trials - successes)):
+        ends = klucb.binomial_interval(counts, trials, tails, side=("lower", "upper")[upper])[upper]
+        for found, *case in zip(*(a.tolist() for a in (ends, counts, trials, tails)), strict=True):
+            true = oracles.exact_end(*case, upper, near=found)
+            error = float(abs(found - true) / max(true, sys.float_info.min))
+            worst = max(worst, (error if found == found else np.inf, *case))
     return worst

@@ -33,7 +33,8 @@ def test_the_table_holds_every_export(probe):
 
     assert probe.table_matches() == [True] * len(capi.__pyx_capi__)
     tested = {*probe.call((0, 0, 0), FIRST, SECOND), "bandit_new", "bandit_select", "bandit_update"}
-    assert set(capi.__pyx_capi__) == tested | {"bandit_free"}
+    tested |= {"bandit_free", "binomial_interval", "binomial_interval_array"}
+    assert set(capi.__pyx_capi__) == tested
 
 
 def test_released_signatures_are_unchanged():
@@ -81,6 +82,16 @@ def test_functions(probe, family):
         float(oracles.max_expectation(FIRST, SECOND, 0.1))
     )
     assert found["kinf"] == pytest.approx(float(oracles.kinf(FIRST, SECOND, 0.85)))
+
+
+@pytest.mark.parametrize("side", ["both", "lower", "upper"])
+def test_exact_intervals_may_overwrite_their_counts(probe, side):
+    assert len(set(probe.SIDES[side])) == 1
+    counts = np.array([np.arange(1.0, 602), np.full(601, 600)])
+    expected = np.c_[klucb.binomial_interval(counts[0, :-1], 600, 0.1, side=side), [np.nan] * 2]
+    assert probe.intervals(*counts, 0.1, side) == tuple(expected[:, 0])
+    np.testing.assert_array_equal(counts, expected)
+    assert np.isnan(probe.intervals(*np.ones((2, 1)), 0.1, 3)).all()
 
 
 def test_bad_input_gives_nan(probe):

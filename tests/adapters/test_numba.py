@@ -34,6 +34,22 @@ def test_scalars_and_arrays_match_python(family, rng):
     )
 
 
+def test_exact_intervals_match_python():
+    def intervals(k, n, delta, side):
+        return (
+            klucb.binomial_interval(k, n, delta, side=side),
+            klucb.binomial_interval(k, trials=n, delta=delta, side="upper"),
+        )
+
+    jitted = numba.njit(intervals)
+    for case in ((3, 10, 0.1, "lower"), (np.arange(3)[:, None], 9, np.array([0.1, 0.2]), "both")):
+        assert_array_equal(jitted(*case), intervals(*case))
+    assert np.isnan(jitted(11, 10, 0.1, "both")).all()
+    with pytest.raises(ValueError, match="side must be"):
+        jitted(3, 10, 0.1, "left")
+    assert numba.njit(lambda: klucb.binomial_interval(3, 10))() == klucb.binomial_interval(3, 10)
+
+
 def test_families_as_globals_and_built_in_place():
     @numba.njit
     def bounds():

@@ -130,7 +130,7 @@ def test_known_indices():
 def test_the_other_paths_pass_too(path):
     shown = python("-c", "import klucb; print(klucb.build_info()['simd'])", KLUCB_SIMD=path)
     assert shown.stdout.strip() == path
-    names = ("accuracy", "functions", "select", "calls", "slopes", "single")
+    names = ("accuracy", "functions", "select", "calls", "slopes", "single", "binomial")
     files = [f"tests/core/test_{name}.py" for name in names]
     python("-m", "pytest", "-q", "-p", "no:cacheprovider", "-m", "", *files, KLUCB_SIMD=path)
 

@@ -156,6 +156,7 @@ LONG_CALLS = {
     "select": lambda: klucb.select(endless(1, 10**12), 3, 9),
     "select without t": lambda: klucb.select(endless(1, 10**12), 3),
     "bound": lambda: klucb.upper_bound(endless(0.5, 10**12), 0.1, out=nowhere((10**12,))),
+    "interval": lambda: klucb.binomial_interval(endless(3, 10**8), 20),
     "ball": lambda: klucb.max_expectation(np.ones(10**5), np.arange(10**5), np.ones(10**7)),
     "kinf": lambda: klucb.kinf(np.ones(10**6), np.arange(10**6), np.full(10**6, 9e5)),
     "cast": lambda: klucb.kl(endless(np.float32(0.5), 10**10), 0.1, out=nowhere((10**10,))),

@@ -76,6 +76,8 @@ FIRST, BINARY, VOTES, CONTINUOUS = (
         (klucb.KLUCBPlus(4, **FIRST), reference.KLUCB(4, 1), BINARY),
         (klucb.KLUCBPlusPlus(4, horizon=600, **FIRST), reference.PlusPlus(4, 600), BINARY),
         (klucb.UCB(4, **FIRST), reference.UCB(4), VOTES),
+        (klucb.BayesUCB(4, **FIRST), reference.Bayes(4), BINARY),
+        (klucb.BayesUCB(40, **FIRST), reference.Bayes(40), CONTINUOUS),
         (Custom(4, **FIRST), reference.KLUCB(4, 2), CONTINUOUS),
         (klucb.EmpiricalKLUCB(4, **FIRST), reference.Empirical(4), CONTINUOUS),
         (klucb.EmpiricalKLUCB(20, grid=3, **FIRST), reference.Empirical(20), VOTES),
@@ -102,6 +104,14 @@ def test_other_policies(policy, plain, values, rng):
     if hasattr(policy, "indices"):
         sign = -1 if isinstance(policy, klucb.IMED) else 1  # it pulls the least
         assert_allclose(policy.indices(), sign * np.array(plain.scores()), rtol=1e-11)
+
+
+@pytest.mark.parametrize("pulls", [0, 0.25, 1, 2**52])
+def test_bayes_ucb_in_any_round(pulls):
+    policy = klucb.BayesUCB(2)
+    policy.add_counts([pulls, 0], [pulls, 0])
+    order = 1 - 1 / (1 + pulls)  # Beta(a, 1) has the distribution function x^a
+    assert_allclose(policy.indices(), [order ** (1 / (1 + pulls)), order], rtol=1e-15)
 
 
 @pytest.mark.parametrize("family", regions.FAMILIES, ids=repr)

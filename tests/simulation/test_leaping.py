@@ -117,9 +117,19 @@ def within_rounds(total, count, t):
 
 
 FIRST = {"ties": "first"}
+
+
+class Unheld(klucb.BayesUCB):
+    """Solves for every arm in every round, where `select` itself would leap."""
+
+    def select(self):
+        return int(self.indices().argmax())
+
+
 OTHERS = {
     "IMED": lambda k: (klucb.IMED(k, **FIRST), reference.IMED(k)),
     "DMED": lambda k: (klucb.DMED(k, **FIRST), reference.DMED(k)),
+    "BayesUCB": lambda k: (klucb.BayesUCB(k, **FIRST), Unheld(k, **FIRST)),
     **{
         index.__name__: lambda k, index=index: (
             klucb.IndexPolicy(k, index, monotone=True, **FIRST),
@@ -181,6 +191,7 @@ def test_their_long_leaps(make, kind, rng):
     [
         lambda: klucb.IMED(2, **FIRST),
         lambda: klucb.DMED(2, **FIRST),
+        lambda: Unheld(2, **FIRST),
         lambda: klucb.EmpiricalKLUCB(2, **FIRST),
         lambda: klucb.EmpiricalKLUCB(2, alpha=1, **FIRST),
         lambda: klucb.IMED(2, nonparametric=True, **FIRST),
@@ -226,6 +237,7 @@ NEAR_AN_END = [
     lambda k: klucb.KLUCB(k, alpha=1, c=3, **FIRST),
     lambda k: klucb.KLUCBPlusPlus(k, horizon=10**6, **FIRST),
     lambda k: klucb.UCB(k, **FIRST),
+    lambda k: klucb.BayesUCB(k, **FIRST),
     lambda k: klucb.IndexPolicy(k, moss, monotone=True, **FIRST),
 ]
 
@@ -245,6 +257,24 @@ def test_means_near_an_end(make, means, rng):
     assert run.regret.tolist() == np.cumsum(path)[[776, 30_999]].tolist()
     assert run.pulls.tolist() == np.bincount(path).tolist()
     assert run.draws < horizon / 4 or max(means) > 0.5  # there, some indices truly take turns
+
+
+@pytest.mark.parametrize("kind", [klucb.BayesUCB, klucb.EmpiricalKLUCB])
+@pytest.mark.parametrize("arms", [17, 300])
+def test_leaps_go_on_among_many_arms(kind, arms):
+    means, policy = np.r_[np.linspace(0, 0.5, arms - 1), 0.9], kind(arms, seed=0)
+    run = Run(policy._engine, np.array([10**6]))
+    run.begin_phase(klucb.Arms(means)._source(0), 0.9 - means, 10**6)
+    assert run.advance(math.inf)
+    assert run.draws < 50_000
+
+
+@pytest.mark.parametrize(
+    ("means", "horizon"), [([0, 0, 0], 1e11), ([1 - 1e-6, 1 - 1e-5], 1e11), ([1, 1, 0], 2**53)]
+)
+def test_bayes_ucb_goes_far_at_the_ends(means, horizon):
+    pulls = klucb.simulate(klucb.BayesUCB(len(means)), means, horizon, runs=1, seed=0).pulls[0]
+    assert np.ptp(pulls) <= 1 if max(means) == 0 else pulls[:2].max() > 0.99 * horizon
 
 
 def test_coasting_with_random_ties_does_not_depend_on_the_checkpoints():

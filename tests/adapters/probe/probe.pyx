@@ -31,10 +31,13 @@ cdef extern from "klucb.h":
         Py_ssize_t bandit_select(klucb_bandit*)
         int bandit_update(klucb_bandit*, Py_ssize_t, double)
         void bandit_free(klucb_bandit*)
+        void binomial_interval(double, double, double, int, double*, double*)
+        void binomial_interval_array(double*, double*, double, int, double*, double*, Py_ssize_t)
     const klucb_api* klucb_import() except NULL
     enum:
         KLUCB_BERNOULLI, KLUCB_BOUNDED, KLUCB_BINOMIAL, KLUCB_POISSON, KLUCB_EXPONENTIAL
         KLUCB_GAMMA, KLUCB_GAUSSIAN, KLUCB_NEGATIVE_BINOMIAL
+        KLUCB_BOTH_SIDES, KLUCB_LOWER_SIDE, KLUCB_UPPER_SIDE
 
 KINDS = {
     "Bernoulli": (capi.BERNOULLI, KLUCB_BERNOULLI),
@@ -45,6 +48,11 @@ KINDS = {
     "Gamma": (capi.GAMMA, KLUCB_GAMMA),
     "Gaussian": (capi.GAUSSIAN, KLUCB_GAUSSIAN),
     "NegativeBinomial": (capi.NEGATIVE_BINOMIAL, KLUCB_NEGATIVE_BINOMIAL),
+}
+SIDES = {
+    "both": (capi.BOTH_SIDES, KLUCB_BOTH_SIDES),
+    "lower": (capi.LOWER_SIDE, KLUCB_LOWER_SIDE),
+    "upper": (capi.UPPER_SIDE, KLUCB_UPPER_SIDE),
 }
 
 
@@ -71,6 +79,8 @@ def table_matches():
         <void*>api.bandit_select == <void*>capi.bandit_select,
         <void*>api.bandit_update == <void*>capi.bandit_update,
         <void*>api.bandit_free == <void*>capi.bandit_free,
+        <void*>api.binomial_interval == <void*>capi.binomial_interval,
+        <void*>api.binomial_interval_array == <void*>capi.binomial_interval_array,
     ]
 
 
@@ -120,3 +130,15 @@ def play(code, table, Py_ssize_t arms):
     ]
     capi.bandit_free(bandit)
     return path, refused
+
+
+def intervals(double[::1] successes, double[::1] trials, double delta, side):
+    """Return the first interval, and write all the ends over the counts."""
+    cdef double lower, upper
+    cdef int number = SIDES[side][0] if side in SIDES else side
+    with nogil:
+        capi.binomial_interval(successes[0], trials[0], delta, number, &lower, &upper)
+        capi.binomial_interval_array(
+            &successes[0], &trials[0], delta, number, &successes[0], &trials[0], trials.shape[0]
+        )
+    return lower, upper

@@ -69,6 +69,7 @@ cdef class CeilingEngine(Engine):
     cdef double best
     cdef Entry* leaders
     cdef Py_ssize_t leader_count
+    cdef Entry found_first  # by the last search
     cdef Py_ssize_t tied  # arms that shared the last choice
     cdef Py_ssize_t changed  # the one arm touched since the last choice, or NONE or SEVERAL
     cdef Py_ssize_t runner_up  # if not -1, the arm with the next line below the last choice's

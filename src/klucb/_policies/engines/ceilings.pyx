@@ -100,10 +100,13 @@ cdef void search(CeilingEngine self, int depth, Py_ssize_t start) noexcept nogil
 cdef inline void record(
     CeilingEngine self, int depth, Py_ssize_t place, double index
 ) noexcept nogil:
+    cdef Entry entry = Entry(depth, place, place << (4 * depth))  # FAN = 2^4
+    if not self.leader_count:
+        self.found_first = entry
     if index > self.best:
         self.best, self.leader_count = index, 0
     if index == self.best:
-        self.leaders[self.leader_count] = Entry(depth, place, place << (4 * depth))  # FAN = 2^4
+        self.leaders[self.leader_count] = entry
         self.leader_count += 1
 
 
@@ -141,12 +144,22 @@ cdef Py_ssize_t pick(CeilingEngine self) noexcept nogil:
 
 cdef inline Py_ssize_t best_arm(CeilingEngine self) noexcept nogil:
     """Search lines that are up to date."""
+    cdef Py_ssize_t winner, place
+    cdef int depth
     while True:
         self.best, self.leader_count = -INFINITY, 0
         search(self, self.top, 0)
         if self.histograms is None or not self.sharpen():
-            return pick(self)
+            break
         repair(self, self.top, 0)
+    winner = pick(self)
+    # `visit` left the highest lines for the winner's pull to rebuild. If that is elsewhere they are
+    # loose, and would mislead every later search and leap.
+    for depth in range(self.found_first.depth + 1, self.top + 1):
+        place = self.found_first.start >> (4 * depth)
+        if place != winner >> (4 * depth):
+            merge(self, depth, place)
+    return winner
 
 
 cdef inline int64_t ordinal(double value) noexcept nogil:

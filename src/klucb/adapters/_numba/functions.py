@@ -128,12 +128,12 @@ def _side_number(side: Any) -> Any:
 
 @overload(_side_number, strict=False, prefer_literal=True)
 def _side_number_types(side: Any) -> Any:
-    names = tuple(SIDES)
+    both, lower, upper = SIDES["both"], SIDES["lower"], SIDES["upper"]
 
     def by_text(side: Any) -> Any:
-        if side not in names:
+        if side not in ("both", "lower", "upper"):
             raise ValueError("side must be 'both', 'lower' or 'upper'")
-        return names.index(side)
+        return both if side == "both" else lower if side == "lower" else upper
 
     if isinstance(side, types.StringLiteral):
         number = side_number(side.literal_value)
