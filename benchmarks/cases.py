@@ -71,6 +71,11 @@ def call(tools: Any, units: float, function: Any, *arguments: Any, **options: An
     return partial(function, *arguments, **options), units
 
 
+def on_path(tools: Any, path: str, name: str, units: float) -> Work:
+    """A case on another vector path."""
+    return tools.on_path(path, name), units * OTHER_PATH_CALLS
+
+
 def compiled(tools: Any, solve: Any, means: Any = MEANS, levels: Any = LEVELS) -> Work:
     """A scalar solver in a compiled loop."""
     return partial(tools.native.loop, solve, means, levels, OUT), SIZE
@@ -208,7 +213,7 @@ for _alpha in ALPHAS:
         out=OUT[:, None],
     )
 for _name in PATH_CASES:
-    add(f"{_name}, AVX2", lambda tools, name: (tools.on_avx2(name), SIZE * OTHER_PATH_CALLS), _name)
+    add(f"{_name}, AVX2", on_path, "avx2", _name, SIZE)
 for _name, (_family, _means) in FAMILIES.items():
     add(f"bisection, {_name}", compiled, _name, _means)
     add(f"batch, {_name}", call, SIZE, klucb.upper_bound, _means, LEVELS, family=_family, out=OUT)

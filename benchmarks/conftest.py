@@ -51,15 +51,15 @@ def tools(
         script = ROOT / "benchmarks/smpybandits_peer.py"
         return asking("peer", work, [option("smpybandits"), script, folder / "data.npz"])
 
-    def on_avx2(case: str) -> Callable[[], None]:
+    def on_path(path: str, case: str) -> Callable[[], None]:
         command = [sys.executable, "-m", "benchmarks.other_path"]
-        return asking("avx2", case, command, KLUCB_SIMD="avx2")
+        return asking(path, case, command, KLUCB_SIMD=path)
 
     yield SimpleNamespace(
         native=load("native", build("benchmarks", folder)),
         folder=folder,
         peer=peer,
-        on_avx2=on_avx2,
+        on_path=on_path,
         captions=lambda: option("captions"),
         measured=request.config.stash.setdefault(MEASURED, {}),
     )

@@ -2,6 +2,7 @@
 
 import sys
 
+from benchmarks import exact  # noqa: F401 (it adds its cases)
 from benchmarks.cases import CASES, OTHER_PATH_CALLS
 
 for line in sys.stdin:

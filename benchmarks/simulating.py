@@ -31,6 +31,7 @@ LEAPING = {
     "Thompson": (klucb.Thompson(10), TEN_ARMS),
     "Gaussian": (klucb.KLUCB(10, family=GAUSSIAN), klucb.Arms(TEN_ARMS, family=GAUSSIAN)),
     "empirical": (klucb.EmpiricalKLUCB(10), TEN_ARMS),
+    "BayesUCB": (klucb.BayesUCB(10), TEN_ARMS),
 }
 
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import klucb
-from benchmarks import frameworks, papers, serving, short, tables  # noqa: F401 (they add their cases)
+from benchmarks import exact, frameworks, papers, serving, short, tables  # noqa: F401 (they add their cases)
 from benchmarks.cases import ALPHAS, FAMILIES, POLICIES
 from benchmarks.selecting import FEW, MANY, STATES, VARIANTS, label
 from benchmarks.simulating import HORIZONS, LEAPING, OWN, PATHS, SCHEDULES, named
@@ -26,9 +26,12 @@ class Ratio(NamedTuple):
 # The most that a run may cost.
 PLAIN_ROUNDS = {
     (name, horizon): rounds * (10 if name == "empirical" else 3)
-    for name in list(LEAPING)[1:]
+    for name in list(LEAPING)[1:-1]
     for horizon, rounds in (("1e6", 850), ("1e9", 6000))
 } | {("IMED", "1e12"): 10_000, ("DMED", "1e12"): 10_000}
+PLAIN_ROUNDS["BayesUCB", "1e9"] = 28_000  # 50 ms
+# How many times as fast as SciPy an exact interval must be, on AVX2.
+EXACT = {"20": 10, "1,000": 10, "1e5": 30, "1e8": 100, "mixed": 20, "fractional": 10}
 AVX512 = klucb.build_info()["simd"] == "avx512"
 COLD = Ratio("bisection, upper", "cold, upper", 70)
 RATIOS = [
@@ -152,4 +155,15 @@ RATIOS = [
     Ratio("Maillard, 100 arms, by hand", "Maillard, 100 arms", 2),
     Ratio("history", "history, by hand", most=1.5),
     Ratio("stop", "TopTwo, by hand", most=1.5),
+    *(
+        Ratio(f"betaincinv, {name}, {delta:g}", f"exact, {name}, {delta:g}{path}", least)
+        for name, target in EXACT.items()
+        for path, least in (("", target), (", avx2", target), (", portable", 2))
+        for delta in exact.DELTAS
+    ),
+    Ratio("betaincinv, mixed deltas", "exact, mixed deltas, avx2", 20),
+    *(Ratio(f"exact, {name}, avx2", "exact, mixed, 0.05, avx2", most=10) for name in exact.HARD),
+    Ratio("scipy.stats, one call", "exact, one call", 50),
+    Ratio("scipy.special, one call", "exact, one call", 2),
+    *(Ratio(f"betaincinv, numba, {n}", f"exact, numba, {n}", 2) for n in ("20", "1,000")),
 ]

@@ -74,10 +74,10 @@ class UCB(Plain):
 
 class Bayes(Plain):
     def scores(self):
-        from scipy.special import betainccinv
-
-        sums, counts = np.array(self.sums), np.array(self.counts)
-        return betainccinv(1 + sums, 1 + counts - sums, 1 / self.t).tolist()
+        if self.t == 1:
+            return [0.0] * len(self.sums)
+        trials = np.add(self.counts, 1)
+        return klucb.binomial_interval(self.sums, trials, 1 / self.t, side="upper")[1].tolist()
 
 
 class Index(Plain):

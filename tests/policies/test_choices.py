@@ -2,6 +2,7 @@
 
 import math
 
+import mpmath
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -104,6 +105,13 @@ def test_other_policies(policy, plain, values, rng):
     if hasattr(policy, "indices"):
         sign = -1 if isinstance(policy, klucb.IMED) else 1  # it pulls the least
         assert_allclose(policy.indices(), sign * np.array(plain.scores()), rtol=1e-11)
+
+
+def test_bayes_ucb_has_the_posteriors_quantiles():
+    policy = klucb.BayesUCB(3)
+    policy.add_counts([5, 0, 2.5], [10, 80, 9])
+    for (a, b), index in zip([(6, 6), (1, 81), (3.5, 7.5)], policy.indices(), strict=True):
+        assert mpmath.betainc(a, b, index, 1, regularized=True) == pytest.approx(0.01, rel=1e-13)
 
 
 @pytest.mark.parametrize("pulls", [0, 0.25, 1, 2**52])

@@ -212,7 +212,7 @@ cdef void slopes_block(
 cdef void solve_columns(
     Formula* formula, const Column* inputs, Column out, Py_ssize_t n
 ) noexcept nogil:
-    """Fill `out`, which may be an input, from two columns, or three for an index or an exact end."""
+    """Fill `out`, which may be an input, from the formula's two or three columns."""
     cdef double buffers[4][BLOCK]
     cdef const double* first
     cdef const double* second

@@ -390,6 +390,7 @@ def upper_bound(mean, level, *, family=None, out=None, threads=1, dtype=None):
     --------
     klucb.lower_bound : The other end of the interval.
     klucb.index : This bound at KL-UCB's level, from sums and counts.
+    klucb.binomial_interval : A narrower bound, for a fixed number of outcomes of 0 or 1.
     klucb.confidence_sequence : Intervals that hold however often you look.
     klucb.max_expectation : The bound from a whole distribution, when you know more than its mean.
 
