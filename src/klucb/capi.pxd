@@ -78,6 +78,7 @@ cdef Py_ssize_t bandit_select(Bandit* bandit) noexcept nogil
 cdef int bandit_update(Bandit* bandit, Py_ssize_t arm, double reward) noexcept nogil
 cdef void bandit_free(Bandit* bandit) noexcept nogil
 
+# `side` is BOTH_SIDES, LOWER_SIDE or UPPER_SIDE. `lower` and `upper` may each be an input.
 cdef void binomial_interval(
     double successes, double trials, double delta, int side, double* lower, double* upper
 ) noexcept nogil

@@ -97,6 +97,15 @@ def test_polars_nulls_hide_bad_values(function):
         assert_right(function, result.drop_nulls())
 
 
+def test_a_polars_literal_or_aggregate_may_come_first(function):
+    polars = pytest.importorskip("polars")
+    frame, column = polars.DataFrame({"x": [0.1, 0.3]}), polars.col("x")
+    for first in (0.3, column.max()):
+        found = frame.select(function(first, column)).to_series()
+        assert_array_equal(found, function(0.3, [0.1, 0.3]))
+    assert frame.clear().select(function(0.3, column)).is_empty()
+
+
 def test_a_mask_is_kept_and_hides_bad_values(function):
     first, second = (
         np.ma.array([0.5, 7, 0.1], mask=[0, 1, 0]),

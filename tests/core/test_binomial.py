@@ -17,6 +17,15 @@ def test_each_end_matches_mpmath(region, rng):
     assert sweeps.worst_end(*regions.COUNTS[region](rng, 8))[0] <= LIMIT
 
 
+def test_where_rounding_is_magnified_most():
+    counts = (
+        [0.06258911209149326, 0.2499, 0.25],
+        [1637.9111098068952, 1e15, 0.3],
+        [0.3533329563820538, 0.5, 0.5],
+    )
+    assert sweeps.worst_end(*np.array(counts))[0] <= LIMIT / 4
+
+
 def test_published_intervals():
     """Newcombe 1998, "Two-sided confidence intervals for the single proportion", Table I."""
     found = binomial_interval([81, 15, 0, 1], [263, 148, 20, 29])

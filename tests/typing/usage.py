@@ -10,6 +10,8 @@ import klucb
 Floats = NDArray[np.float64]
 array: Floats = np.ones(3)
 
+assert_type(klucb.binomial_interval(3, 10, side="lower"), tuple[float, float])
+assert_type(klucb.binomial_interval(array, 10), tuple[Floats, Floats])
 assert_type(klucb.upper_bound(0.5, 0.1), float)
 assert_type(klucb.upper_bound(array, 0.1), Floats)
 assert_type(klucb.lower_bound([0.5], [0.1], family=klucb.Poisson()), Floats)

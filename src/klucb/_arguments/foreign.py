@@ -36,7 +36,9 @@ def call_lazily(
         polars = sys.modules["polars"]
         columns = [x if is_foreign(x) else polars.lit(x if x.ndim else x.item()) for x in values]
         kind = getattr(polars, dtype.__name__.title())
-        return polars.map_batches(columns, lambda batch: piecewise(*batch), return_dtype=kind)
+        return polars.map_batches(
+            columns, lambda batch: piecewise(*_stretched(batch)), return_dtype=kind
+        )
     hosts = [x for x in values if is_dask(x)]
     options: dict[str, Any] = {} if out is None else {"out": (out,)}
     if frames := [x for x in hosts if hasattr(x, "divisions")]:
@@ -49,6 +51,12 @@ def call_lazily(
         kinds = " and ".join(type(x).__name__ for x in values)
         raise TypeError(f"{' and '.join(names)} must be kinds that Dask can pair, got {kinds}")
     return result
+
+
+def _stretched(batch: Sequence[Any]) -> list[Any]:
+    """Repeat polars' literals and aggregates, since its ufuncs take the first series' length."""
+    length = next((len(series) for series in batch if len(series) != 1), 1)
+    return [x.new_from_index(0, length) if len(x) == 1 else x for x in batch]
 
 
 def call_foreign(

@@ -81,6 +81,7 @@ typedef struct {
     int (*bandit_update)(klucb_bandit *, Py_ssize_t arm, double reward);
     void (*bandit_free)(klucb_bandit *);
 
+    /* `side` is one of the KLUCB_..._SIDE numbers. `lower` and `upper` may each be an input. */
     void (*binomial_interval)(double successes, double trials, double delta, int side,
                               double *lower, double *upper);
     void (*binomial_interval_array)(const double *successes, const double *trials, double delta,

@@ -1,10 +1,12 @@
 /* An end of Clopper and Pearson's interval. Include a lane layer first.
 
    For k of n, the lower end is a quantile of Beta(k, n - k + 1). The upper end is 1 less the lower
-   end for the failures. Which method of beta.h finds it depends on the element alone. */
+   end for the failures. Which method finds it depends on the element alone. */
 #include <float.h>
 
-#include "beta.h"
+#include "beta_faint.h"
+#include "beta_fraction.h"
+#include "beta_series.h"
 
 typedef struct {
     lane a, b;
@@ -81,10 +83,11 @@ static LANE_ENTRY double exact_end(int upper, Side side, double k, double n, dou
 }
 
 /* Solve the elements at these places, which are first moved together into whole vectors. */
-LANE_FN void solve_places(int upper, Quantiles *work, int *places, int count, double *out)
+LANE_FN void solve_places(int upper, Quantiles *work, const int *places, int count, double *out)
 {
     int i;
-    for (i = 0; i < count && count <= places[count - 1]; i++) copy_problem(work, places[i], i);
+    const int scattered = count && places[count - 1] >= count;
+    for (i = 0; i < count && scattered; i++) copy_problem(work, places[i], i);
     for (i = count; i % LANES; i++) copy_problem(work, 0, i);
     solve_quantiles(work, 0, count);
     for (i = 0; i < count; i += LANES) {
@@ -119,7 +122,8 @@ static LANE_ENTRY int exact_ends(int upper, Side side, const double *k, const do
         faint = rest & v_bits(is_faint(counts.a, tail));
         for (j = 0; j < LANES; j++) places[count] = i + j, count += (rest ^ faint) >> j & 1;
         for (j = i; faint; j++, faint >>= 1) {
-            if (faint & 1) out[j] = faint_end(upper, side, work.a[j], work.b[j], deltas[same_delta ? 0 : j]);
+            const double own = deltas[same_delta ? 0 : j];
+            if (faint & 1) out[j] = faint_end(upper, side, work.a[j], work.b[j], own);
         }
     }
     solve_places(upper, &work, places, count, out);
