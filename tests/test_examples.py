@@ -41,7 +41,7 @@ def test_figure_2(tmp_path):
     for extra in ("matplotlib", "numba", "scipy"):
         pytest.importorskip(extra)
     printed = python("examples/figure2.py", tmp_path / "figure.png", 4).stdout
-    assert (printed.count("\nKL-UCB+ "), printed.count("\nCP-UCB ")) == (2, 1)
+    assert (printed.count("\nKL-UCB+ "), printed.count("\nCP-UCB ")) == (2, 2)
     assert (tmp_path / "figure.png").stat().st_size > 10_000
 
 

@@ -56,7 +56,7 @@ def test_a_table_every_policy_and_a_plot(capsys, tmp_path):
         (["--means", "0.5", "2"], "means must be in [0, 1], got 2.0"),
         (["--means", "x"], "--means"),
         (["--policies", "greedy"], "'greedy'"),
-        (["--policies", "klucb:beta=1"], "beta"),
+        (["--policies", "klucb:beta=1"], "beta is not among its keywords: alpha, c, family"),
         (["--horizon", "1e17"], "horizon must be at most"),
         (["--horizon", "1.5"], "'1.5'"),
         (["--family", "gamma"], "gamma:shape=X"),

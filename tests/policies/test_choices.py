@@ -114,11 +114,11 @@ def test_bayes_ucb_has_the_posteriors_quantiles():
         assert mpmath.betainc(a, b, index, 1, regularized=True) == pytest.approx(0.01, rel=1e-13)
 
 
-@pytest.mark.parametrize("pulls", [0, 0.25, 1, 2**52])
+@pytest.mark.parametrize("pulls", [0, 2**-30, 0.25, 1, 2**52])
 def test_bayes_ucb_in_any_round(pulls):
     policy = klucb.BayesUCB(2)
     policy.add_counts([pulls, 0], [pulls, 0])
-    order = 1 - 1 / (1 + pulls)  # Beta(a, 1) has the distribution function x^a
+    order = pulls / (1 + pulls)  # Beta(a, 1) has the distribution function x^a
     assert_allclose(policy.indices(), [order ** (1 / (1 + pulls)), order], rtol=1e-15)
 
 

@@ -413,3 +413,11 @@ def test_bernoulli_arms_can_be_asked_for():
     policy, prior = klucb.IMED(2, family=klucb.Poisson()), klucb.Prior([[1, 0]], klucb.Bernoulli())
     for problem in (klucb.Arms([1, 0]), klucb.Changing([klucb.Arms([1, 0])] * 2, [5]), prior):
         assert klucb.simulate(policy, problem, 9, runs=1).pulls.argmax() == 0
+
+
+def test_the_advice_on_a_range_is_one_that_the_policy_can_take():
+    problem = klucb.Arms([3, 4], family=klucb.Poisson())
+    with pytest.raises(ValueError, match="use a policy that takes family="):
+        klucb.simulate(klucb.BayesUCB(2), problem, 10)
+    with pytest.raises(ValueError, match="give the policy a low= and high="):
+        klucb.simulate(klucb.EmpiricalKLUCB(2), problem, 10)

@@ -70,6 +70,9 @@ def _policy(text: str, arms: int, options: argparse.Namespace) -> "klucb.Policy"
     if np.isfinite(options.family.range).all():
         offered["low"], offered["high"] = options.family.range
     accepted = inspect.signature(kind.__init__).parameters
+    if unknown := keywords.keys() - accepted.keys():
+        known = ", ".join(key for key in accepted if key not in ("self", "arms"))
+        raise ValueError(f"--policies {text}: {min(unknown)} is not among its keywords: {known}")
     try:
         policy: klucb.Policy = kind(
             arms, **{key: offered[key] for key in offered if key in accepted} | keywords

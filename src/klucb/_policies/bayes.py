@@ -35,7 +35,7 @@ class BayesUCB(Indices[L], Totals[L]):
 
     See Also
     --------
-    klucb.binomial_interval : The index is its upper end for S of N + 1, at delta = 1/t.
+    klucb.binomial_interval : With side="upper", the index for S of N + 1 at delta = 1/t.
     klucb.Thompson : Draws from the same posteriors.
     klucb.KLUCB : For rewards of other families.
 

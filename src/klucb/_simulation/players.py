@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import inspect
 import math
 import operator
 from collections.abc import Callable, Iterable, Iterator
@@ -107,19 +108,28 @@ def check_match(policy: Any, problem: Problem, schedule: Schedule) -> None:
     arms, labels = problem.means.shape[-1], labels_of(policy)
     if labels is not None and len(labels) != arms:
         raise ValueError(f"policy must have the problem's {arms} arms, got {len(labels)}")
-    if not (handle := handle_of(policy)):
+    if not handle_of(policy):
         return
     if policy.t != 1:
         raise ValueError(f"policy must be unplayed, got one at t={policy.t}")
     low, high = policy.family.range
-    advice = "low= and high=" if "low" in handle.settings() else "family="
     for phase in problem._parts():
         if phase._support and not low <= phase._support[0] <= phase._support[1] <= high:
             raise ValueError(
                 f"problem must pay rewards in the policy's range {describe_range(low, high)}, "
-                f"got rewards in {describe_range(*phase._support)}; give the policy a {advice}"
-                + (", or the problem a clip=" if isinstance(phase, Distributions) else "")
+                f"got rewards in {describe_range(*phase._support)}; {_widening(policy)}"
+                + (", or give the problem a clip=" if isinstance(phase, Distributions) else "")
             )
+
+
+def _widening(policy: Any) -> str:
+    """Say how to get a policy for a wider range."""
+    keywords = inspect.signature(type(policy).__init__).parameters
+    if "low" in keywords:
+        return "give the policy a low= and high="
+    if "family" in keywords:
+        return "give the policy a family="
+    return "use a policy that takes family="
 
 
 def by_calls(

@@ -33,7 +33,7 @@ cdef double LEAN = 1e-8
 cdef inline double quantile(double total, double count, double t) noexcept nogil:
     """Of order 1 - 1 / t in Beta(1 + S, 1 + N - S): an end of the exact interval for N + 1."""
     if count == 0 or t <= 1:
-        return max(1 - 1 / t, 0.0)
+        return max((t - 1) / t, 0.0)
     total = min(total, count)
     if t < 2:
         return portable_end(False, total + 1, count + 1, (t - 1) / t)
