@@ -22,7 +22,7 @@ COUNTS |= {"fractional": (_rng.uniform(0, 20, SIZE), 20)}
 HARD = {
     "1e15": (np.ceil(_rng.random(SIZE) * 1e15), 1e15),
     "1e15, few failures": (1e15 - _rng.uniform(0, 1, SIZE), 1e15),
-    "faint": (_rng.uniform(0.1, 0.25, SIZE), 1e15),
+    "faint": (_rng.uniform(0.1, 0.125, SIZE), 1e15),
 }
 lower_end = partial(klucb.binomial_interval, side="lower")
 

@@ -149,8 +149,8 @@ COUNTS = {
     "the largest counts": _sizes((15, 16), (15, 16)),
     "fractional counts": _sizes((0, 2), (-2, 2), np.abs),
     "few failures in very many": _sizes((6, 15), (-3, 1), np.abs),
-    "under one success": _sizes((-0.65, 0), (-1, 12), np.abs),
-    "under a quarter of a success": _sizes((-3.1, -0.55), (-1, 6), np.abs),
+    "under one success": _sizes((-0.93, 0), (-1, 12), np.abs),
+    "under an eighth of a success": _sizes((-3.1, -0.88), (-1, 6), np.abs),
     "where the series begins": _where_the_series_begins,
     "tails from 1e-20 to 1e-300": _far_tails,
 }

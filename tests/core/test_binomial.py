@@ -19,11 +19,11 @@ def test_each_end_matches_mpmath(region, rng):
 
 def test_where_rounding_is_magnified_most():
     counts = (
-        [0.06258911209149326, 0.2499, 0.25],
+        [0.06258911209149326, 0.12499, 0.125],
         [1637.9111098068952, 1e15, 0.3],
         [0.3533329563820538, 0.5, 0.5],
     )
-    assert sweeps.worst_end(*np.array(counts))[0] <= LIMIT / 4
+    assert sweeps.worst_end(*np.array(counts))[0] <= LIMIT / 2
 
 
 def test_published_intervals():

@@ -2,9 +2,8 @@
    tail's power 1 / a, which would magnify any rounding on the way to it. */
 #include "beta.h"
 
-#define FAINT_MASS 0.25   /* under it b x <= 1/16, and the fraction's error of 1e-15 / a is large */
+#define FAINT_MASS 0.125  /* under it b x <= 1/256, and the fraction's error of 1e-15 / a is large */
 #define FAINT_DECAY 300.0 /* of log x, past which the fraction's terms would underflow */
-#define FAINT_STEP 3e-8   /* what a step leaves is about b x times its square */
 
 LANE_FN lane_mask is_faint(lane a, Tail tail)
 {
@@ -33,22 +32,20 @@ static double gamma_rise(double a, double b)
            (top_rise - top / bottom * bottom_rise) / (bottom + a * bottom_rise);
 }
 
-/* The root's log, less that of the x at which the power alone is the tail. The tail is that power
-   times 1 + a T, where T sums (1 - b) (2 - b) ... (j - b) x^j / (j! (a + j)) over j >= 1. */
-static double faint_correction(double a, double b, double x)
+/* The root, from the x at which the power alone is the tail. The tail is that power times 1 + a T,
+   where T sums (1 - b) (2 - b) ... (j - b) x^j / (j! (a + j)) over j >= 1. Two terms of the reversed
+   series are within 3e-8, and a step of Newton's method does the rest. */
+static double corrected(double a, double b, double x)
 {
-    double correction = 0, step;
-    do { /* Newton's method */
-        const double point = correction ? x * exp(correction) : x;
-        double sum = 0, rise = 0, product = 1, term, j;
-        for (j = 1; fabs(product) > 1e-17; j++) {
-            product *= (j - b) * point / j, term = product / (a + j);
-            sum += term, rise += j * term;
-        }
-        step = (correction + log1p(a * sum) / a) / (1 + rise / (1 + a * sum));
-        correction -= step;
-    } while (fabs(step) > FAINT_STEP);
-    return correction;
+    const double first = (b - 1) / (a + 1);
+    const double second = 0.5 * first * ((3 + a) * first - (b - 2) * (a + 1) / (a + 2));
+    const double growth = x * (first + x * second), point = x + x * growth;
+    double sum = 0, rise = 0, product = 1, term, j;
+    for (j = 1; fabs(product) > 1e-17; j++) {
+        product *= (j - b) * point / j, term = product / (a + j);
+        sum += term, rise += j * term;
+    }
+    return point - point * (log1p(growth) + log1p(a * sum) / a) / (1 + rise / (1 + a * sum));
 }
 
 static double faint_quantile(double a, double b, double delta, int shift)
@@ -57,6 +54,5 @@ static double faint_quantile(double a, double b, double delta, int shift)
     double x = pow(delta, power) * (shift ? exp2(-power) : 1), missed;
     if (x == 0) return 0;
     missed = fma(-a, power, 1) * power * (log(delta) - shift * LN2); /* by the power's rounding */
-    x *= exp(gamma_rise(a, 1) - gamma_rise(a, b) + missed) / b;
-    return x + x * expm1(faint_correction(a, b, x));
+    return corrected(a, b, x * (exp(gamma_rise(a, 1) - gamma_rise(a, b) + missed) / b));
 }

@@ -102,7 +102,7 @@ static LANE_ENTRY int exact_ends(int upper, Side side, const double *k, const do
     lane terms[SERIES_TERMS] = {0};
     Quantiles work;
     Tail tail = read_tail(v_set(deltas[0]), side == SIDE_BOTH);
-    int places[BLOCK], i, j, count = 0, summed = 0, numbers = 1;
+    int places[BLOCK], i, j, count = 0, summed = 0, numbers = 1, solved = 0;
     for (i = 0; i < n; i += LANES) {
         const lane delta = same_delta ? v_set(deltas[0]) : v_load(deltas + i);
         const Counts counts = read_counts(upper, side, v_load(k + i), v_load(trials + i), delta);
@@ -111,6 +111,7 @@ static LANE_ENTRY int exact_ends(int upper, Side side, const double *k, const do
         numbers &= v_all(v_eq(counts.edge, counts.edge));
         v_store(out + i, counts.edge);
         if (!rest) continue;
+        solved = 1;
         if (!same_delta) tail = read_tail(delta, side == SIDE_BOTH), summed = 0;
         large = v_both(counts.open, suits_series(counts.a, counts.b, tail.z));
         if (v_bits(large)) {
@@ -126,6 +127,7 @@ static LANE_ENTRY int exact_ends(int upper, Side side, const double *k, const do
             if (faint & 1) out[j] = faint_end(upper, side, work.a[j], work.b[j], own);
         }
     }
+    if (!solved) return numbers;
     solve_places(upper, &work, places, count, out);
     for (i = 0; i < n; i += LANES) {
         v_store(out + i, held(upper, v_load(out + i), v_load(k + i), v_load(trials + i)));

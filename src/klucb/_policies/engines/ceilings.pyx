@@ -144,7 +144,7 @@ cdef Py_ssize_t pick(CeilingEngine self) noexcept nogil:
 
 cdef inline Py_ssize_t best_arm(CeilingEngine self) noexcept nogil:
     """Search lines that are up to date."""
-    cdef Py_ssize_t winner, place
+    cdef Py_ssize_t place
     cdef int depth
     while True:
         self.best, self.leader_count = -INFINITY, 0
@@ -152,14 +152,13 @@ cdef inline Py_ssize_t best_arm(CeilingEngine self) noexcept nogil:
         if self.histograms is None or not self.sharpen():
             break
         repair(self, self.top, 0)
-    winner = pick(self)
     # `visit` left the highest lines for the winner's pull to rebuild. If that is elsewhere they are
     # loose, and would mislead every later search and leap.
     for depth in range(self.found_first.depth + 1, self.top + 1):
         place = self.found_first.start >> (4 * depth)
-        if place != winner >> (4 * depth):
+        if place != self.leaders[0].start >> (4 * depth):
             merge(self, depth, place)
-    return winner
+    return pick(self)
 
 
 cdef inline int64_t ordinal(double value) noexcept nogil:
