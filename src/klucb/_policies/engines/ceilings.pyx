@@ -325,6 +325,7 @@ cdef class CeilingEngine(Engine):
         self, Engine original, const Awaited* arms, double t, double pending
     ) except -1 nogil:
         cdef Py_ssize_t arm
+        self.held.window = 0  # the round may have moved by more or less than the holder's count
         if t < self.t:  # a line holds only for later clocks
             self.clock = self.prepared = 0
             for arm in range(self.size):
