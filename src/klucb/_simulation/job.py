@@ -16,6 +16,7 @@ from klucb._simulation.play.run import Run
 from klucb._simulation.players import Schedule, by_calls
 from klucb._simulation.problem.base import Problem
 from klucb._usercode.copies import reseeded_copy
+from klucb._usercode.seeding import set_stream
 from klucb._usercode.sending import Origin
 
 Records = dict[str, NDArray[Any]]  # each has a row for each run
@@ -46,8 +47,7 @@ class Watch:
 def _start_stream(generator: np.random.PCG64, seed: int, run: int) -> None:
     """Give a generator one run's own stream. A `SeedSequence` takes as long as a short run does."""
     digest = hashlib.blake2b(b"%x %x" % (seed, run), digest_size=32).digest()
-    words: Any = {"state": int.from_bytes(digest[:16]), "inc": int.from_bytes(digest[16:]) | 1}
-    generator.state = {"bit_generator": "PCG64", "state": words, "has_uint32": 0, "uinteger": 0}
+    set_stream(generator, int.from_bytes(digest[:16]), int.from_bytes(digest[16:]))
 
 
 @dataclasses.dataclass(frozen=True)

@@ -28,3 +28,9 @@ def reseed(part: Any, seeds: np.random.SeedSequence) -> None:
         part.seed(seeds.spawn(1)[0].generate_state(4))
     elif isinstance(part, random.Random):
         part.seed(seeds.spawn(1)[0].generate_state(4).tobytes())
+
+
+def set_stream(generator: np.random.PCG64, state: int, increment: int) -> None:
+    """Start a stream from two random numbers of 128 bits, without the cost of a `SeedSequence`."""
+    words: Any = {"state": state, "inc": increment | 1}
+    generator.state = {"bit_generator": "PCG64", "state": words, "has_uint32": 0, "uinteger": 0}

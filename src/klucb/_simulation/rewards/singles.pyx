@@ -17,6 +17,8 @@ from klucb._policies.engines.base cimport checked
 from klucb._policies.engines.histograms cimport Histograms
 from klucb._simulation.rewards.sources cimport Source, ran_out
 
+from klucb._usercode.seeding import set_stream
+
 cnp.import_array()
 
 cdef enum:
@@ -87,10 +89,8 @@ cdef class BlockSource(SingleSource):
         cdef Block* block = &self.blocks[arm]
         cdef Py_ssize_t size = min(max(block.drawn, SHORTEST_BLOCK), LONGEST_BLOCK)
         words = [word_at(self.streams[arm], block.drawn + i) for i in range(4)]
-        state = {"state": words[0] << 64 | words[1], "inc": words[2] << 64 | words[3] | 1}
-        self.generator.bit_generator.state = {
-            "bit_generator": "PCG64", "state": state, "has_uint32": 0, "uinteger": 0,
-        }
+        state, increment = words[0] << 64 | words[1], words[2] << 64 | words[3]
+        set_stream(self.generator.bit_generator, state, increment)
         draw, block.scale, block.shift = self.arms[arm]
         self.held[arm] = checked(draw(size=size, random_state=self.generator), cnp.NPY_DOUBLE, size)
         block.next = <double*>cnp.PyArray_DATA(self.held[arm])
