@@ -104,9 +104,6 @@ class Recent(Indices[AnyL]):
 class Totals(Policy[AnyL]):
     """A policy that needs nothing of the past but each arm's sum and count."""
 
-    def _check_totals_suffice(self) -> None:
-        """Refuse totals under a setting that needs each reward."""
-
     def add_counts(self, sums: ByArm, counts: ByArm) -> None:
         """Add totals gathered elsewhere.
 
@@ -128,7 +125,6 @@ class Totals(Policy[AnyL]):
         >>> policy.t
         100
         """
-        self._check_totals_suffice()
         with self._lock:
             engine, (sums, counts) = self._engine, self._checked_totals(sums, counts, self._labels)
             added = float(counts.sum())

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from klucb._arguments.arrays import doubles, within
+from klucb._arguments.labelled import ByArm
 from klucb._arguments.numbers import MOST_ROUNDS, check_flag, whole
 from klucb._policies.abilities import Slates, Totals
 from klucb._policies.base import L, Ties, built_in
@@ -136,12 +137,13 @@ class Thompson(KeepsHistograms[L], Slates[L], Totals[L]):
         settings |= {name: value for name, value in chosen.items() if value}
         self._setup(arms, family, seed, settings | {"ties": ties})
 
-    def _check_totals_suffice(self) -> None:
+    def add_counts(self, sums: ByArm, counts: ByArm) -> None:
         for name in self._settings.keys() & {"nonparametric", "binarize"}:
             raise ValueError(
                 f"add_counts needs a policy that keeps only totals, got one with {name}=True: give "
                 "the rewards to update_many"
             )
+        super().add_counts(sums, counts)
 
     def _build(self, size: int, generator: np.random.BitGenerator) -> Engine:
         common, settings = self._common(size, generator), self._settings
