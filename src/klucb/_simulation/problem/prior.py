@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import reprlib
 import sys
@@ -172,10 +173,14 @@ class _Drawn(Problem):
 
     def __init__(self, problems: Sequence[Problem], labels: Sequence[Any] | None) -> None:
         self._problems, self._labels_seen = problems, labels
-        rows = [np.atleast_2d(problem.means) for problem in problems]
+
+    @functools.cached_property
+    def _means(self) -> Floats:  # type: ignore[override]
+        """Stacked when first read, since `_after` makes one of these for every batch."""
+        rows = [np.atleast_2d(problem.means) for problem in self._problems]
         phases = np.arange(max(map(len, rows)))
         means = np.array([row[np.minimum(phases, len(row) - 1)] for row in rows])
-        self._means = means[:, 0] if self._changes() is None else means
+        return means[:, 0] if self._changes() is None else means
 
     def _arguments(self, order: Any) -> tuple[Any, ...]:
         return type(self), (self._problems, self._labels_seen)
