@@ -101,7 +101,7 @@ static LANE_ENTRY int exact_ends(int upper, Side side, const double *k, const do
 {
     lane terms[SERIES_TERMS] = {0};
     Quantiles work;
-    Tail tail = read_tail(v_set(deltas[0]), side == SIDE_BOTH);
+    Tail tail = {0};
     int places[BLOCK], i, j, count = 0, summed = 0, numbers = 1, solved = 0;
     for (i = 0; i < n; i += LANES) {
         const lane delta = same_delta ? v_set(deltas[0]) : v_load(deltas + i);
@@ -111,8 +111,8 @@ static LANE_ENTRY int exact_ends(int upper, Side side, const double *k, const do
         numbers &= v_all(v_eq(counts.edge, counts.edge));
         v_store(out + i, counts.edge);
         if (!rest) continue;
+        if (!solved || !same_delta) tail = read_tail(delta, side == SIDE_BOTH), summed = 0;
         solved = 1;
-        if (!same_delta) tail = read_tail(delta, side == SIDE_BOTH), summed = 0;
         large = v_both(counts.open, suits_series(counts.a, counts.b, tail.z));
         if (v_bits(large)) {
             if (!summed) sum_over_z(tail.z, terms), summed = 1;
