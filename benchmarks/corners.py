@@ -13,7 +13,7 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import jax
@@ -88,9 +88,7 @@ def interfaces(name: str, family: klucb.Family) -> Iterator[tuple[str, Any, Any,
         yield "JAX", lambda *x: ours(*x).block_until_ready(), jax.numpy.array, jax.numpy.array
 
 
-_JITTED: dict[str, Any] = {}
-
-
+@cache
 def jitted(name: str) -> Any:
     """Return a numba function of a family and the arguments."""
     function = getattr(klucb, name)
@@ -100,7 +98,7 @@ def jitted(name: str) -> Any:
         body = lambda family, a, b, c: function(a, b, c, family=family)  # noqa: E731
     else:
         body = lambda family, a, b: function(a, b, family=family)  # noqa: E731
-    return _JITTED.setdefault(name, numba.njit(body))
+    return numba.njit(body)
 
 
 def by_hand(function: Any, wrap: Any, given: list[Any]) -> Any:
